@@ -1,0 +1,51 @@
+AM_CPPFLAGS = -include build-config.h -I$(top_srcdir)/src $(DEPS_CFLAGS)
+AM_CFLAGS = $(BUILD_CFLAGS)
+AM_LDFLAGS = $(BUILD_LDFLAGS)
+ARFLAGS = cr
+
+bin_PROGRAMS = springclean
+springclean_SOURCES = src/cli/main.c
+springclean_LDADD = libspringclean.a $(DEPS_LIBS)
+
+# Everything but main() is in a library, so that unit tests can link to it.
+noinst_LIBRARIES = libspringclean.a
+libspringclean_a_SOURCES =
+
+unit_tests_SOURCES = tests/unit/unit.c tests/unit/unit.h
+unit_tests_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/tests/unit $(CHECK_CFLAGS)
+unit_tests_LDADD = libspringclean.a $(DEPS_LIBS) $(CHECK_LIBS)
+if HAVE_CHECK
+check_PROGRAMS = unit-tests
+TESTS = unit-tests
+else
+check-local:
+	@echo "The unit tests need the check library: install it and run configure again." >&2; exit 1
+endif
+
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST = .clang-format dev tests tools
+
+# Each room adds its sources and headers to libspringclean_a_SOURCES, and its unit tests to
+# unit_tests_SOURCES.
+include src/base/Makefile.inc
+include src/session/Makefile.inc
+include src/redis/Makefile.inc
+include src/survey/Makefile.inc
+include src/control/Makefile.inc
+include src/clean/Makefile.inc
+include src/inspect/Makefile.inc
+include src/config/Makefile.inc
+include src/daemon/Makefile.inc
+include src/cli/Makefile.inc
+
+# Whole folders are distributed, so drop what running the tests leaves in them.
+dist-hook:
+	chmod -R u+w $(distdir)
+	find $(distdir) \( -name __pycache__ -o -name target -o -name .deps -o -name .dirstamp \
+	    -o -name '*.o' \) -prune -exec rm -rf {} +
+
+# Prints the flags that clang-tidy needs to read our sources.
+print-cppflags:
+	@echo $(DEFS) -I. $(unit_tests_CPPFLAGS) $(CPPFLAGS)
+.PHONY: print-cppflags

@@ -1,0 +1,128 @@
+# shellcheck shell=bash disable=SC2034 # the other files use these lists
+# Installs what is missing: from apt, and into the cache from conda-forge and PyPI.
+
+BUILD_PACKAGES=(
+    autoconf
+    automake
+    gcc
+    libc6-dev
+    libevent-dev
+    libglib2.0-dev
+    libhiredis-dev
+    libjansson-dev
+    libssl-dev
+    libsystemd-dev
+    libyaml-dev
+    make
+    pkg-config
+    check
+)
+# redis-tools holds the server's code. The redis-server package would add only a link to it
+# and a service on port 6379, which nobody asked for.
+DEMO_PACKAGES=(
+    python3
+    python3-redis
+    redis-tools
+)
+TEST_PACKAGES=(
+    openssl
+    python3-pytest
+    python3-pytest-xdist
+    python3-yaml
+)
+# Only for ./dev test --all.
+ALL_TEST_PACKAGES=(
+    binutils
+)
+LINT_PACKAGES=(
+    clang-format
+    clang-tidy
+    git
+    mypy
+    python3-venv
+    shellcheck
+)
+# The folder in the cache, then the conda-forge package to put in it.
+CONDA_PACKAGES=(
+    "redis-6.2 redis-server=6.2"
+    "redis-8 redis-server=8"
+    "valkey valkey-server=9"
+    "hiredis-1 libhiredis=1"
+)
+RUFF_VERSION=0.14.0
+RUFF=$CACHE/ruff-$RUFF_VERSION/bin/ruff
+
+as_root() {
+    if ((EUID == 0)); then
+        "$@"
+    else
+        command -v sudo >/dev/null || die "sudo is missing; as root, run: $*"
+        sudo "$@"
+    fi
+}
+
+apt_install() {
+    step "Installing $*"
+    local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600)
+    # One broken source fails the update, yet the others may have all that we need.
+    as_root "${apt[@]}" update || echo "dev: apt-get update failed; trying to install anyway" >&2
+    quietly as_root "${apt[@]}" install -y --no-install-recommends "$@"
+}
+
+# need_packages PACKAGE...: installs those that are missing.
+need_packages() {
+    if ! command -v dpkg-query >/dev/null; then
+        echo "dev: no apt here, so assuming the equivalents of: $*" >&2
+        return
+    fi
+    local installed package missing=()
+    installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n')
+    for package in "$@"; do
+        grep -qxF "installed $package" <<<"$installed" || missing+=("$package")
+    done
+    ((${#missing[@]} == 0)) || locked apt apt_install "${missing[@]}"
+}
+
+conda_install() {
+    local prefix=$CACHE/$1 package=$2
+    [[ ! -e $prefix/.complete ]] || return 0
+    command -v micromamba >/dev/null ||
+        die "micromamba is needed to get $package from conda-forge. It is a single program:" \
+            "see 'Micromamba Installation' in the Mamba manual, and put it on PATH." \
+            "Plain ./dev test does not need it."
+    step "Installing $package from conda-forge"
+    rm -rf "$prefix"
+    quietly micromamba create -y -q -p "$prefix" --override-channels -c conda-forge "$package"
+    touch "$prefix/.complete"
+}
+
+need_conda_packages() {
+    local entry
+    for entry in "${CONDA_PACKAGES[@]}"; do
+        locked conda conda_install "${entry% *}" "${entry#* }"
+    done
+}
+
+ruff_install() {
+    [[ ! -x $RUFF ]] || return 0
+    step "Installing ruff $RUFF_VERSION from PyPI"
+    quietly "$PYTHON" -m venv "${RUFF%/bin/ruff}"
+    quietly "${RUFF%/ruff}/pip" install "ruff==$RUFF_VERSION"
+}
+
+need_linters() {
+    need_packages "${BUILD_PACKAGES[@]}" "${LINT_PACKAGES[@]}"
+    locked ruff ruff_install
+}
+
+command_setup() {
+    local packages=("${BUILD_PACKAGES[@]}" "${DEMO_PACKAGES[@]}" "${TEST_PACKAGES[@]}")
+    case $* in
+    "") need_packages "${packages[@]}" ;;
+    --all)
+        need_packages "${packages[@]}" "${ALL_TEST_PACKAGES[@]}"
+        need_conda_packages
+        ;;
+    *) die "usage: ./dev setup [--all]" ;;
+    esac
+}

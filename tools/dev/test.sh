@@ -1,0 +1,52 @@
+# shellcheck shell=bash
+# The unit tests and the end-to-end tests.
+
+# Without this, GLib before 2.76 keeps freed blocks where the sanitizers cannot see them.
+export G_SLICE=always-malloc
+
+command_unit() {
+    command_build sanitize
+    step "Unit tests"
+    build sanitize unit-tests
+    env ${1:+"CK_RUN_SUITE=$1"} build/sanitize/unit-tests
+}
+
+# Tests mostly wait, so there are more workers than cores.
+run_pytest() {
+    local workers=$((CORES * 2 < 16 ? CORES * 2 : 16))
+    "$PYTHON" -m pytest --numprocesses "$workers" "$@"
+}
+
+test_with_hiredis_1() {
+    command_build hiredis-1
+    local binary=$PWD/build/hiredis-1/springclean
+    [[ $(ldd "$binary") == *"$CACHE/hiredis-1/lib/libhiredis"* ]] ||
+        die "$binary is not linked to hiredis 1.x"
+    step "Smoke tests with hiredis 1.x"
+    SPRINGCLEAN=$binary run_pytest -m smoke
+}
+
+command_test() {
+    local all=() pytest_arguments=() argument
+    for argument in "$@"; do
+        if [[ $argument == --all ]]; then all=(--all); else pytest_arguments+=("$argument"); fi
+    done
+    command_setup "${all[@]}"
+    ((${#all[@]} == 0)) || command_build release
+
+    if ((${#pytest_arguments[@]})); then
+        command_build sanitize
+        run_pytest "${all[@]}" "${pytest_arguments[@]}"
+        return
+    fi
+
+    command_unit ""
+    step "End-to-end tests"
+    run_pytest "${all[@]}"
+    if ((${#all[@]})); then
+        test_with_hiredis_1
+        step "make distcheck"
+        quietly build release distcheck
+    fi
+    step "All tests passed"
+}

@@ -1,0 +1,16 @@
+/* log.h: one-line diagnostics on stderr, with their priority when that is the journal.
+ * Pass key names through redaction first, and never pass a secret. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+void log_error(const char *format, ...) G_GNUC_PRINTF(1, 2);
+void log_warning(const char *format, ...) G_GNUC_PRINTF(1, 2);
+void log_info(const char *format, ...) G_GNUC_PRINTF(1, 2);
+/* A warning that this process gives only once, however often the same words come up. */
+void log_once(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* Calls `clear` before each line, so that a progress line can make way. NULL ends that. */
+void log_before_each_line(void (*clear)(void *data), void *data);
+bool log_goes_to_journal(void);

@@ -1,0 +1,51 @@
+#include "base/loop.h"
+
+#include <event2/dns.h>
+#include <event2/event.h>
+#include <glib.h>
+#include <signal.h>
+
+static struct event_base *base;
+static struct evdns_base *resolver;
+
+struct event_base *loop_base(void) {
+    if (base)
+        return base;
+    /* A peer that has gone must be an error on its own socket, not the end of the process. */
+    (void)signal(SIGPIPE, SIG_IGN);
+    struct event_config *config = event_config_new();
+    /* The pacer's rests are often shorter than the millisecond that epoll counts in. */
+    event_config_set_flag(config, EVENT_BASE_FLAG_PRECISE_TIMER | EVENT_BASE_FLAG_NO_CACHE_TIME);
+    base = event_base_new_with_config(config);
+    event_config_free(config);
+    if (!base)
+        g_error("cannot create an event loop");
+    return base;
+}
+
+struct evdns_base *loop_resolver(void) {
+    if (resolver)
+        return resolver;
+    resolver = evdns_base_new(loop_base(), EVDNS_BASE_DISABLE_WHEN_INACTIVE);
+    /* Without name servers, addresses and /etc/hosts still work. */
+    evdns_base_resolv_conf_parse(resolver, DNS_OPTIONS_ALL, "/etc/resolv.conf");
+    /* Some name servers do not echo the case of a question, and their answers would be dropped. */
+    evdns_base_set_option(resolver, "randomize-case:", "0");
+    return resolver;
+}
+
+void loop_run_until(const bool *flag) {
+    while (!*flag)
+        if (event_base_loop(loop_base(), EVLOOP_ONCE) != 0)
+            g_error("the event loop has nothing left to wait for");
+}
+
+void loop_close(void) {
+    if (!base)
+        return;
+    /* libevent frees cancelled look-ups and closed sockets from deferred callbacks. */
+    event_base_loop(base, EVLOOP_NONBLOCK);
+    if (resolver)
+        evdns_base_free(g_steal_pointer(&resolver), 0);
+    event_base_free(g_steal_pointer(&base));
+}

@@ -1,0 +1,177 @@
+#include "redis/cursor.h"
+
+#include "base/fault.h"
+
+#include <string.h>
+
+enum {
+    /* Nearly every index is a handful of members, but any might be a million. */
+    FIRST_SLICE = 32,
+    FIRST_SCAN = 500,
+    MOST_SOURCES = 512,
+    ITEMS_PER_PULL = 2000,
+};
+
+typedef struct {
+    const char *command;
+    Node *node; /* For SCAN. */
+    int tag;
+    char position[48];  /* The server's cursor, which is opaque. */
+    guint64 connection; /* The one that gave us the position; 0 before the first page. */
+    size_t size;
+    char subject[]; /* The key, or SCAN's pattern. */
+} Source;
+
+struct Cursor {
+    Task *task;
+    Store *store;
+    int database;
+    RoundMode mode;
+    const CursorHooks *hooks;
+    void *data;
+    GQueue sources;
+    guint pulling; /* This many at the head of the queue are being read. */
+    guint slice;   /* COUNT for a source that has proved large. */
+    guint breadth; /* How many fresh sources fill a pull, going by the last ones. */
+};
+
+static void cursor_free(void *data) {
+    Cursor *cursor = data;
+    g_queue_clear_full(&cursor->sources, g_free);
+    g_free(cursor);
+}
+
+Cursor *cursor_new(Task *parent, Store *store, int database, RoundMode mode,
+                   const CursorHooks *hooks, void *data) {
+    Cursor *cursor = g_new(Cursor, 1);
+    *cursor = (Cursor){task_new(parent, cursor, cursor_free),
+                       store,
+                       database,
+                       mode,
+                       hooks,
+                       data,
+                       .slice = FIRST_SCAN,
+                       .breadth = ITEMS_PER_PULL / FIRST_SLICE};
+    return cursor;
+}
+
+static void add(Cursor *cursor, const char *command, Node *node, Bytes subject, int tag) {
+    Source *source = g_malloc(sizeof(Source) + subject.size);
+    *source = (Source){command, node, tag, "0", .size = subject.size};
+    memcpy(source->subject, subject.data, subject.size);
+    g_queue_push_tail(&cursor->sources, source);
+}
+
+void cursor_add_keys(Cursor *cursor, Node *node, const char *match) {
+    add(cursor, "SCAN", node, bytes_of(match ? match : ""), 0);
+}
+
+void cursor_add_set(Cursor *cursor, Bytes key, int tag) {
+    add(cursor, "SSCAN", NULL, key, tag);
+}
+
+void cursor_add_sorted_set(Cursor *cursor, Bytes key, int tag) {
+    add(cursor, "ZSCAN", NULL, key, tag);
+}
+
+guint cursor_backlog(const Cursor *cursor) {
+    return cursor->sources.length;
+}
+
+static bool read_page(Source *source, const redisReply *value, Page *page) {
+    Bytes position;
+    if (!value_is_array(value, 2) || !value_bytes(value->element[0], &position) ||
+        position.size == 0 || position.size >= sizeof source->position ||
+        !value_is_array(value->element[1], 0))
+        return false;
+    const redisReply *items = value->element[1];
+    for (size_t i = 0; i < items->elements; i++)
+        if (items->element[i]->type != REDIS_REPLY_STRING)
+            return false;
+    if (items->elements % 2 != 0 && g_str_equal(source->command, "ZSCAN"))
+        return false;
+    g_strlcpy(source->position, position.data, sizeof source->position);
+    page->items = items->element;
+    page->count = items->elements;
+    page->is_last = bytes_equal(position, BYTES("0"));
+    return true;
+}
+
+/* Returns the page's failure, which the caller frees. */
+static GError *take_page(Source *source, const Reply *reply, Page *page) {
+    *page = (Page){.key = {source->subject, source->node ? 0 : source->size},
+                   .tag = source->tag,
+                   .is_first = source->connection == 0,
+                   .is_last = true,
+                   .reply = reply};
+    /* Another process would accept the position without a word, and skip what it likes. */
+    if (reply->value && !page->is_first && source->connection != reply->connection)
+        return g_error_new(FAULT, FAULT_INCOMPLETE, "the connection to %s changed during %s",
+                           reply->node_name, source->command);
+    source->connection = reply->connection;
+    if (reply->status == REPLY_WRONG_TYPE && !source->node)
+        return NULL;
+    return read_page(source, reply->value, page) ? NULL : reply_error(reply);
+}
+
+static void on_pulled(void *data, const Round *round) {
+    Cursor *cursor = data;
+    GQueue unfinished = G_QUEUE_INIT;
+    size_t items = 0;
+    for (guint i = 0; i < cursor->pulling && !task_has_ended(cursor->task); i++) {
+        Source *source = g_queue_pop_head(&cursor->sources);
+        Reply reply = round_reply(round, i);
+        Page page;
+        g_autoptr(GError) failure = take_page(source, &reply, &page);
+        page.failure = failure;
+        items += page.count;
+        if (cursor->pulling == 1 && !page.is_last && (source->node || !page.is_first))
+            cursor->slice = pacer_resize(cursor->slice, round_took(round), node_pace(reply.node));
+        cursor->hooks->page(cursor->data, &page);
+        if (page.is_last)
+            g_free(source);
+        else
+            g_queue_push_tail(&unfinished, source);
+    }
+    while (unfinished.length > 0)
+        g_queue_push_head(&cursor->sources, g_queue_pop_tail(&unfinished));
+    size_t fitting = (size_t)cursor->pulling * ITEMS_PER_PULL / MAX(items, 1);
+    cursor->breadth = (guint)CLAMP(fitting, 8, MIN(2 * cursor->breadth, MOST_SOURCES));
+    cursor->pulling = 0;
+    if (!task_has_ended(cursor->task))
+        cursor->hooks->pulled(cursor->data);
+}
+
+static void ask(const Cursor *cursor, Round *round, const Source *source) {
+    Bytes subject = {source->subject, source->size};
+    if (source->node)
+        round_add(round, source->node, source->command);
+    else
+        round_add_keyed(round, source->command, subject);
+    round_text(round, source->position);
+    if (source->node && subject.size > 0) {
+        round_text(round, "MATCH");
+        round_bytes(round, subject);
+    }
+    round_text(round, "COUNT");
+    round_number(round, source->node || source->connection ? cursor->slice : FIRST_SLICE);
+}
+
+void cursor_pull(Cursor *cursor) {
+    if (cursor->pulling > 0 || cursor->sources.length == 0)
+        return;
+    Round *round = round_new(cursor->task, cursor->store, cursor->database, cursor->mode);
+    for (GList *item = cursor->sources.head; item && cursor->pulling < cursor->breadth;
+         item = item->next) {
+        const Source *source = item->data;
+        bool is_large = source->node || source->connection;
+        /* A slice of a large source is a full pull, and its time alone sizes the next. */
+        if (is_large && cursor->pulling > 0)
+            break;
+        ask(cursor, round, source);
+        cursor->pulling++;
+        if (is_large)
+            break;
+    }
+    round_send(round, on_pulled, cursor);
+}

@@ -1,0 +1,80 @@
+#include "redis/info.h"
+
+/* The table is the object. */
+#define FIELDS(info) ((GHashTable *)(info))
+
+Info *info_parse(Bytes text) {
+    GHashTable *fields = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    Bytes line;
+    while (bytes_next_field(&text, '\n', &line)) {
+        Bytes name;
+        Bytes value;
+        bytes_strip_suffix(&line, BYTES("\r"));
+        if (bytes_split(line, BYTES(":"), &name, &value))
+            g_hash_table_replace(fields, g_strndup(name.data, name.size),
+                                 g_strndup(value.data, value.size));
+    }
+    return (Info *)fields;
+}
+
+void info_free(Info *info) {
+    g_hash_table_unref(FIELDS(info));
+}
+
+const char *info_text(const Info *info, const char *field) {
+    return info ? g_hash_table_lookup(FIELDS(info), field) : NULL;
+}
+
+bool info_is(const Info *info, const char *field, const char *value) {
+    return g_strcmp0(info_text(info, field), value) == 0;
+}
+
+gint64 info_number(const Info *info, const char *field, gint64 otherwise) {
+    const char *text = info_text(info, field);
+    gint64 number = 0;
+    return text && bytes_to_integer(bytes_of(text), &number) ? number : otherwise;
+}
+
+bool info_part(const Info *info, const char *field, const char *part, Bytes *value) {
+    const char *text = info_text(info, field);
+    Bytes rest = bytes_of(text ? text : "");
+    while (bytes_next_field(&rest, ',', value))
+        if (bytes_strip_prefix(value, bytes_of(part)) && bytes_strip_prefix(value, BYTES("=")))
+            return true;
+    return false;
+}
+
+gint64 info_part_number(const Info *info, const char *field, const char *part, gint64 otherwise) {
+    Bytes value;
+    gint64 number = 0;
+    return info_part(info, field, part, &value) && bytes_to_integer(value, &number) ? number
+                                                                                    : otherwise;
+}
+
+static void add_in_order(GArray *numbers, int number) {
+    guint at = 0;
+    while (at < numbers->len && g_array_index(numbers, int, at) < number)
+        at++;
+    if (at == numbers->len || g_array_index(numbers, int, at) != number)
+        g_array_insert_val(numbers, at, number);
+}
+
+void info_add_databases(const Info *info, GArray *databases) {
+    if (!info)
+        return;
+    GHashTableIter fields;
+    void *field = NULL;
+    g_hash_table_iter_init(&fields, FIELDS(info));
+    while (g_hash_table_iter_next(&fields, &field, NULL)) {
+        Bytes name = bytes_of(field);
+        gint64 number = 0;
+        if (bytes_strip_prefix(&name, BYTES("db")) && bytes_are_digits(name) &&
+            bytes_to_integer(name, &number) && number <= G_MAXINT32)
+            add_in_order(databases, (int)number);
+    }
+}
+
+gint64 info_key_count(const Info *info, int database) {
+    g_autofree char *field = g_strdup_printf("db%d", database);
+    return MAX(info_part_number(info, field, "keys", 0), 0);
+}

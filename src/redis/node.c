@@ -1,0 +1,251 @@
+#include "redis/node.h"
+
+#include "base/fault.h"
+#include "redis/reply.h"
+
+/* Enough to keep the server supplied across a slow network, and no burst. */
+enum {
+    PACED_IN_FLIGHT = 2
+};
+#define DOWN_FOR (2 * LINK_TIMEOUT)
+#define REST_WHEN_BUSY (500 * MILLISECOND)
+
+/* One link and its requests. Each database has its own: on a shared link, commands pipelined behind
+ * a SELECT that failed would run in the wrong one. */
+typedef struct {
+    Node *node;
+    int database;
+    bool stale_reads;
+    Link *link;
+    guint64 connection; /* 0 until the link is ready. */
+    GQueue unsent;
+    GQueue sent;
+} Channel;
+
+static void admit(void *data);
+
+void commons_doubt_topology(Commons *commons) {
+    commons->topology_in_doubt = true;
+    if (commons->monitor)
+        timer_start_within(commons->monitor, 50 * MILLISECOND);
+}
+
+Request *request_new(void) {
+    Request *request = g_rc_box_new0(Request);
+    request->wire = g_string_new(NULL);
+    request->replies = g_ptr_array_new_with_free_func(freeReplyObject);
+    return request;
+}
+
+static void request_clear(void *data) {
+    Request *request = data;
+    g_string_free(request->wire, TRUE);
+    g_ptr_array_unref(request->replies);
+    g_clear_error(&request->failure);
+}
+
+void request_unref(Request *request) {
+    g_rc_box_release_full(request, request_clear);
+}
+
+static void conclude(Request *request, const GError *failure) {
+    request->failure = failure ? g_error_copy(failure) : NULL;
+    if (request->done)
+        request->done(request->data);
+    request_unref(request);
+}
+
+bool node_is_down(const Node *node) {
+    return node->failure && clock_now() < node->failed_at + DOWN_FOR;
+}
+
+double node_pace(const Node *node) {
+    /* Our writes are part of what the replicas have to catch up with. */
+    return node->commons->pace / (node->vitals.replicas_lag ? 4 : 1);
+}
+
+bool node_is_holding_back(const Node *node) {
+    return node->waiting.length > 0;
+}
+
+static void watch_oldest(Channel *channel) {
+    const Request *oldest = g_queue_peek_head(&channel->sent);
+    link_set_deadline(channel->link, oldest ? oldest->sent_at + LINK_TIMEOUT : 0);
+}
+
+static void flush(Channel *channel) {
+    while (link_is_ready(channel->link) && channel->unsent.length > 0) {
+        Request *request = g_queue_pop_head(&channel->unsent);
+        request->sent_at = clock_now();
+        request->connection = channel->connection;
+        g_queue_push_tail(&channel->sent, request);
+        if (channel->sent.length == 1)
+            watch_oldest(channel);
+        link_write(channel->link, bytes_of_string(request->wire));
+    }
+}
+
+static void on_ready(void *data, Micros round_trip) {
+    Channel *channel = data;
+    Node *node = channel->node;
+    bool is_first = node->failure || node->pacer.round_trip == 0;
+    node->pacer.round_trip = is_first ? round_trip : MIN(node->pacer.round_trip, round_trip);
+    if (node->failure)
+        node->commons->disruptions++;
+    g_clear_error(&node->failure);
+    channel->connection = ++node->commons->connections;
+    flush(channel);
+}
+
+static bool on_reply(void *data, redisReply *reply, Micros begun_at) {
+    Channel *channel = data;
+    Node *node = channel->node;
+    Request *request = g_queue_peek_head(&channel->sent);
+    if (!request) {
+        freeReplyObject(reply);
+        link_fail(channel->link, "it answered a question that was not asked");
+        return false;
+    }
+    ReplyStatus status = reply_classify(reply);
+    if (status == REPLY_ELSEWHERE)
+        commons_doubt_topology(node->commons);
+    else if (status == REPLY_BUSY && request->paced)
+        pacer_rest(&node->pacer, begun_at + REST_WHEN_BUSY);
+    g_ptr_array_add(request->replies, reply);
+    if (request->replies->len < request->count)
+        return true;
+
+    g_queue_pop_head(&channel->sent);
+    watch_oldest(channel);
+    request->took = pacer_charge(&node->pacer, node_pace(node), request->sent_at,
+                                 MAX(begun_at, request->sent_at), request->wire->len);
+    node->in_flight--;
+    conclude(request, NULL);
+    /* After the answer's owner, whose next step may be one that must not queue. */
+    if (node->waiting.length > 0)
+        timer_start_within(node->admission, 1);
+    return false;
+}
+
+static void on_closed(void *data, const GError *error) {
+    Channel *channel = data;
+    Node *node = channel->node;
+    bool was_ready = channel->connection != 0;
+    bool was_idle = was_ready && channel->sent.length == 0;
+    channel->link = NULL;
+    channel->connection = 0;
+    if (was_ready)
+        node->commons->generation++;
+    /* Servers close idle links as a matter of course. The one that is polled is never idle. */
+    if (was_ready && (!was_idle || (channel->database == 0 && !channel->stale_reads)))
+        node->commons->disruptions++;
+    /* A database that does not exist says nothing about the others. */
+    if (!was_idle && (error->code != FAULT_CONFIG || channel->database == 0)) {
+        g_clear_error(&node->failure);
+        node->failure = g_error_copy(error);
+        node->failed_at = clock_now();
+    }
+    commons_doubt_topology(node->commons);
+
+    GQueue *queues[] = {&channel->sent, &channel->unsent};
+    for (size_t i = 0; i < G_N_ELEMENTS(queues); i++) {
+        node->in_flight -= queues[i]->length;
+        while (queues[i]->length > 0)
+            conclude(g_queue_pop_head(queues[i]), error);
+    }
+    admit(node);
+}
+
+static Channel *channel_for(Node *node, const Request *request) {
+    for (guint i = 0; i < node->channels->len; i++) {
+        Channel *channel = node->channels->pdata[i];
+        if (channel->database == request->database && channel->stale_reads == request->stale_reads)
+            return channel;
+    }
+    Channel *channel = g_new(Channel, 1);
+    *channel = (Channel){node, request->database, request->stale_reads, .link = NULL};
+    g_ptr_array_add(node->channels, channel);
+    return channel;
+}
+
+static void dispatch(Node *node, Request *request) {
+    static const LinkHooks hooks = {on_ready, on_reply, on_closed};
+    Channel *channel = channel_for(node, request);
+    if (!channel->link)
+        channel->link = link_open(node->task, node->address, node->access, channel->database,
+                                  channel->stale_reads, &hooks, channel);
+    node->in_flight++;
+    g_queue_push_tail(&channel->unsent, request);
+    flush(channel);
+}
+
+static void admit(void *data) {
+    Node *node = data;
+    while (node->waiting.length > 0) {
+        const Request *next = g_queue_peek_head(&node->waiting);
+        Micros rest = node->pacer.ready_at - clock_now();
+        if (!next->done || node_is_down(node)) {
+            conclude(g_queue_pop_head(&node->waiting), node->failure);
+        } else if (rest > 0) {
+            timer_start(node->admission, rest);
+            return;
+        } else if (node_pace(node) < PACE_MAX && node->in_flight >= PACED_IN_FLIGHT) {
+            return;
+        } else {
+            dispatch(node, g_queue_pop_head(&node->waiting));
+        }
+    }
+}
+
+void node_send(Node *node, Request *request) {
+    g_rc_box_acquire(request);
+    if (!request->paced) {
+        dispatch(node, request);
+        return;
+    }
+    node->worked_at = clock_now();
+    if (node->commons->monitor)
+        timer_start_within(node->commons->monitor, 50 * MILLISECOND);
+    g_queue_push_tail(&node->waiting, request);
+    admit(node);
+}
+
+void node_hang_up(Node *node) {
+    for (guint i = 0; i < node->channels->len; i++) {
+        Channel *channel = node->channels->pdata[i];
+        if (channel->sent.length == 0 && channel->unsent.length == 0) {
+            link_close(g_steal_pointer(&channel->link));
+            channel->connection = 0;
+        }
+    }
+}
+
+static void channel_free(void *data) {
+    Channel *channel = data;
+    g_queue_clear_full(&channel->unsent, (GDestroyNotify)request_unref);
+    g_queue_clear_full(&channel->sent, (GDestroyNotify)request_unref);
+    g_free(channel);
+}
+
+static void node_free(void *data) {
+    Node *node = data;
+    g_ptr_array_unref(node->channels);
+    g_queue_clear_full(&node->waiting, (GDestroyNotify)request_unref);
+    g_clear_error(&node->failure);
+    g_clear_pointer(&node->vitals.info, info_free);
+    g_ptr_array_unref(node->vitals.replicas);
+    address_free(node->address);
+    g_free(node);
+}
+
+Node *node_new(Task *parent, const Address *address, const Access *access, Commons *commons) {
+    Node *node = g_new(Node, 1);
+    *node = (Node){.address = address_copy(address),
+                   .access = access,
+                   .vitals.replicas = g_ptr_array_new(),
+                   .task = task_new(parent, node, node_free),
+                   .commons = commons,
+                   .channels = g_ptr_array_new_with_free_func(channel_free)};
+    node->admission = timer_new(node->task, admit, node);
+    return node;
+}

@@ -1,0 +1,87 @@
+/* node.h: one server: its links, the requests that are waiting for it, and what we know of it. */
+#pragma once
+
+#include "redis/info.h"
+#include "redis/link.h"
+#include "redis/pacer.h"
+
+/* The setting notify-keyspace-events. */
+typedef struct {
+    Micros read_at; /* 0 until it is known. */
+    bool refused;   /* The server will not tell. */
+    bool announces_expiry;
+    bool announces_deletion;
+} EventSetting;
+
+/* Kept up to date by vitals.h. */
+typedef struct {
+    Info *info; /* NULL until the node has answered. */
+    Micros read_at;
+    EventSetting events;
+    GPtrArray *replicas;  /* Of Node. */
+    gint64 marked_offset; /* Where replication stood at `marked_at`, until the replicas pass it. */
+    Micros marked_at;
+    bool replicas_lag;
+} Vitals;
+
+/* What the nodes of one store have in common. */
+typedef struct {
+    double pace;
+    guint64 generation;  /* Moves on when a connection is lost or the topology changes. */
+    guint64 disruptions; /* Counts the occasions on which something may have been missed. */
+    guint64 connections;
+    bool topology_in_doubt;
+    Timer *monitor; /* Rung when there is work or doubt, if anyone is monitoring. */
+} Commons;
+void commons_doubt_topology(Commons *commons);
+
+/* A node lasts as long as its store, even after it has left the topology. */
+typedef struct Node {
+    Address *address;
+    const Access *access;
+    Vitals vitals;
+    Pacer pacer;
+    Micros worked_at; /* When it was last given paced work. */
+
+    /* Private. */
+    Task *task;
+    Commons *commons;
+    GPtrArray *channels;
+    GQueue waiting;
+    Timer *admission;
+    guint in_flight;
+    GError *failure;
+    Micros failed_at;
+} Node;
+
+/* Commands for one node, sent as one pipeline. Counted with g_rc_box. */
+typedef struct {
+    int database;
+    bool stale_reads;
+    bool paced;
+    GString *wire;
+    guint count;
+    Callback done; /* Set to NULL to withdraw it. May run inside node_send(). */
+    void *data;
+
+    GPtrArray *replies; /* Of redisReply. Fewer than `count` after a failure. */
+    GError *failure;
+    Micros sent_at; /* 0 if it never was. */
+    Micros took;    /* The server's time. */
+    guint64 connection;
+} Request;
+Request *request_new(void);
+void request_unref(Request *request);
+
+Node *node_new(Task *parent, const Address *address, const Access *access, Commons *commons);
+static inline const char *node_name(const Node *node) {
+    return node->address->name;
+}
+/* A paced request waits for its turn, and fails at once while the node is down. Others go now,
+ * and try to connect. Both count against the pace. */
+void node_send(Node *node, Request *request);
+bool node_is_down(const Node *node);
+bool node_is_holding_back(const Node *node); /* The pacer is keeping a request waiting. */
+double node_pace(const Node *node);
+/* Closes the links that have nothing to do. */
+void node_hang_up(Node *node);

@@ -1,0 +1,37 @@
+#include "redis/pacer.h"
+
+/* Time not used lately may be made up for, or our own delays would leave the share unused. */
+#define CREDIT (50 * MILLISECOND)
+/* One stall of the server or of this host must not stop cleaning for minutes. */
+#define LONGEST_REST (2 * SECOND)
+
+/* No server parses faster. It keeps a wrong round trip from making requests look free. */
+enum {
+    BYTES_PER_MICROSECOND = 1000
+};
+
+Micros pacer_charge(Pacer *pacer, double share, Micros sent_at, Micros answered_at, size_t bytes) {
+    pacer->round_trip = MIN(pacer->round_trip, answered_at - sent_at);
+    Micros begun_at = MAX(sent_at + pacer->round_trip, pacer->answered_at);
+    Micros took = MAX(answered_at - begun_at, 10 + (Micros)(bytes / BYTES_PER_MICROSECOND));
+    pacer->answered_at = MAX(pacer->answered_at, answered_at);
+    pacer->busy += took;
+    if (share < PACE_MAX) {
+        Micros from = MAX(pacer->ready_at, begun_at - CREDIT);
+        pacer->ready_at = MIN(from + (Micros)((double)took / share), answered_at + LONGEST_REST);
+    }
+    return took;
+}
+
+void pacer_rest(Pacer *pacer, Micros until) {
+    pacer->ready_at = MAX(pacer->ready_at, until);
+}
+
+guint pacer_resize(guint size, Micros took, double share) {
+    /* Another client waits for at most one of our commands, so this bounds what we add to it. */
+    Micros aim = share < PACE_MAX ? 600 : 1500;
+    guint least = share < PACE_MAX ? 100 : 500;
+    guint most = 2000;
+    guint next = took > aim ? size - size / 4 : size + size / 8;
+    return CLAMP(next, least, most);
+}

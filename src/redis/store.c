@@ -1,0 +1,148 @@
+#include "redis/store.h"
+
+struct Store {
+    Task *task;
+    const StoreOptions *options;
+    Access access;
+    Access sentinel_access;
+    Commons commons;
+    GHashTable *nodes; /* By name. Their tasks own them. */
+    GPtrArray *seeds;
+    GPtrArray *informants;
+    const Topology *topology;
+};
+
+static void store_free(void *data) {
+    Store *store = data;
+    g_hash_table_unref(store->nodes);
+    g_ptr_array_unref(store->seeds);
+    g_ptr_array_unref(store->informants);
+    g_clear_pointer(&store->topology, topology_unref);
+    g_free(store);
+}
+
+static const Url *first_url(const Store *store) {
+    return store->options->urls->pdata[0];
+}
+
+Node *store_node(Store *store, const Address *address) {
+    Node *node = g_hash_table_lookup(store->nodes, address->name);
+    if (!node) {
+        node = node_new(store->task, address, &store->access, &store->commons);
+        g_hash_table_insert(store->nodes, node->address->name, node);
+    }
+    return node;
+}
+
+static void add_seeds(Store *store, const Url *url) {
+    for (guint i = 0; i < url->addresses->len; i++) {
+        const Address *address = url->addresses->pdata[i];
+        g_ptr_array_add(store->seeds, first_url(store)->sentinel_name
+                                          ? node_new(store->task, address, &store->sentinel_access,
+                                                     &store->commons)
+                                          : store_node(store, address));
+    }
+}
+
+Store *store_new(Task *parent, const StoreOptions *options, double pace) {
+    const Url *url = options->urls->pdata[0];
+    const TlsOptions *tls = url->tls ? &options->tls : NULL;
+    Store *store = g_new(Store, 1);
+    *store = (Store){
+        .task = task_new(parent, store, store_free),
+        .options = options,
+        .access = {tls,
+                   {url->username ? url->username : options->username, url->password,
+                    options->password_file, "REDISCLI_AUTH"}},
+        .sentinel_access = {tls,
+                            {.username = options->sentinel.username,
+                             .password_file = options->sentinel.password_file}},
+        .commons.pace = pace,
+        .nodes = g_hash_table_new(g_str_hash, g_str_equal),
+        .seeds = g_ptr_array_new(),
+    };
+    for (guint i = 0; i < options->urls->len; i++)
+        add_seeds(store, options->urls->pdata[i]);
+    store->informants = g_ptr_array_copy(store->seeds, NULL, NULL);
+    return store;
+}
+
+void store_set_pace(Store *store, double pace) {
+    store->commons.pace = pace;
+}
+
+const StoreOptions *store_options(const Store *store) {
+    return store->options;
+}
+
+Commons *store_commons(Store *store) {
+    return &store->commons;
+}
+
+GPtrArray *store_informants(Store *store) {
+    return store->informants;
+}
+
+const Topology *store_topology(const Store *store) {
+    return store->topology;
+}
+
+Node *store_owner(const Store *store, Bytes key) {
+    return topology_owner(store->topology, topology_slot(store->topology, key));
+}
+
+guint64 store_generation(const Store *store) {
+    return store->commons.generation;
+}
+
+static void add_informants(Store *store, const GPtrArray *nodes) {
+    for (guint i = 0; i < nodes->len; i++)
+        if (!g_ptr_array_find(store->informants, nodes->pdata[i], NULL))
+            g_ptr_array_add(store->informants, nodes->pdata[i]);
+}
+
+/* Members go first: a seed may have left the cluster and still remember it as it was. */
+static void renew_informants(Store *store) {
+    const GPtrArray *primaries = store->topology->primaries;
+    g_ptr_array_set_size(store->informants, 0);
+    add_informants(store, primaries);
+    for (guint i = 0; i < primaries->len; i++)
+        add_informants(store, ((Node *)primaries->pdata[i])->vitals.replicas);
+    add_informants(store, store->seeds);
+}
+
+void store_publish(Store *store, const Topology *topology) {
+    if (store->topology && topology_equal(store->topology, topology))
+        return;
+    g_autoptr(Topology) old = (Topology *)store->topology;
+    store->topology = topology_ref(topology);
+    store->commons.generation++;
+    if (topology->is_cluster)
+        renew_informants(store);
+    if (!old)
+        return;
+    store->commons.disruptions++;
+    for (guint i = 0; i < old->primaries->len; i++)
+        if (!topology_has_primary(topology, old->primaries->pdata[i]))
+            node_hang_up(old->primaries->pdata[i]);
+}
+
+GArray *store_databases(const Store *store) {
+    int only = first_url(store)->database;
+    if (only < 0 && store->options->databases)
+        return g_array_copy(store->options->databases);
+    GArray *databases = g_array_new(FALSE, FALSE, sizeof(int));
+    g_array_append_vals(databases, &(int){MAX(only, 0)}, 1);
+    for (guint i = 0; only < 0 && store->topology && i < store->topology->primaries->len; i++)
+        info_add_databases(((Node *)store->topology->primaries->pdata[i])->vitals.info, databases);
+    return databases;
+}
+
+gint64 store_total(const Store *store, const char *field) {
+    guint64 total = 0;
+    for (guint i = 0; i < store->topology->primaries->len; i++) {
+        const Node *node = store->topology->primaries->pdata[i];
+        total += (guint64)info_number(node->vitals.info, field, 0);
+    }
+    return (gint64)total;
+}

@@ -1,0 +1,217 @@
+#include "redis/vitals.h"
+
+#include "redis/round.h"
+
+/* While there is work the monitor reads twice a second. An application that starts turns events
+ * on, so older word of them is not to be trusted. */
+#define FRESH_FOR (2 * SECOND)
+/* Replicas acknowledge once a second. */
+#define LAG_LIMIT (3 * SECOND)
+
+typedef struct {
+    Task *task;
+    Store *store;
+    VitalsDepth depth;
+    GPtrArray *primaries;
+} Reading;
+
+EventSetting event_setting_parse(Bytes flags) {
+    bool all = bytes_contains(flags, BYTES("A"));
+    bool by_event = bytes_contains(flags, BYTES("E"));
+    return (EventSetting){
+        .read_at = clock_now(),
+        .announces_expiry = by_event && (all || bytes_contains(flags, BYTES("x"))),
+        .announces_deletion = all || bytes_contains(flags, BYTES("g")),
+    };
+}
+
+static bool is_unheard(const Node *node) {
+    const EventSetting *events = &node->vitals.events;
+    return events->read_at && clock_now() - events->read_at < FRESH_FOR &&
+           !events->announces_deletion;
+}
+
+bool vitals_deletions_are_unheard(const Node *primary) {
+    const GPtrArray *replicas = primary->vitals.replicas;
+    gint64 attached = info_number(primary->vitals.info, "connected_slaves", G_MAXINT64);
+    if (!is_unheard(primary) || attached > replicas->len)
+        return false;
+    for (guint i = 0; i < replicas->len; i++) {
+        const Node *replica = replicas->pdata[i];
+        if (!is_unheard(replica) || info_number(replica->vitals.info, "connected_slaves", 1) != 0)
+            return false;
+    }
+    return true;
+}
+
+bool vitals_has_forked(const Node *node) {
+    static const char *const fields[] = {"rdb_bgsave_in_progress", "aof_rewrite_in_progress",
+                                         "module_fork_in_progress"};
+    for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
+        if (info_is(node->vitals.info, fields[i], "1"))
+            return !node_is_down(node);
+    return false;
+}
+
+bool vitals_may_have_evicted(const Node *node) {
+    const Info *info = node->vitals.info;
+    gint64 limit = info_number(info, "maxmemory", 0);
+    return limit > 0 && info_text(info, "maxmemory_policy") &&
+           !info_is(info, "maxmemory_policy", "noeviction") &&
+           (info_number(info, "evicted_keys", 0) > 0 ||
+            info_number(info, "used_memory_peak", 0) >= limit / 10 * 9);
+}
+
+Node *vitals_reader(Node *primary) {
+    const GPtrArray *replicas = primary->vitals.replicas;
+    for (guint i = 0; i < replicas->len && !primary->vitals.replicas_lag; i++) {
+        Node *replica = replicas->pdata[i];
+        if (!node_is_down(replica) && info_is(replica->vitals.info, "master_link_status", "up") &&
+            g_strcmp0(info_text(replica->vitals.info, "master_replid"),
+                      info_text(primary->vitals.info, "master_replid")) == 0)
+            return replica;
+    }
+    return primary;
+}
+
+/* The name of the field for the nth replica, or NULL past the last. */
+static char *replica_field(const Info *info, guint n) {
+    g_autofree char *field = g_strdup_printf("slave%u", n);
+    return info_text(info, field) ? g_steal_pointer(&field) : NULL;
+}
+
+static bool is_online(const Info *info, const char *field) {
+    Bytes state;
+    return info_part(info, field, "state", &state) && bytes_equal(state, BYTES("online"));
+}
+
+guint vitals_online_replicas(const Info *info) {
+    guint online = 0;
+    char *field = NULL;
+    for (guint n = 0; (field = replica_field(info, n)); n++, g_free(field))
+        online += is_online(info, field);
+    return online;
+}
+
+static void note_lag(Vitals *vitals) {
+    bool behind_mark = false;
+    bool silent = false;
+    char *field = NULL;
+    for (guint n = 0; (field = replica_field(vitals->info, n)); n++, g_free(field)) {
+        if (!is_online(vitals->info, field))
+            continue;
+        behind_mark |=
+            info_part_number(vitals->info, field, "offset", G_MAXINT64) < vitals->marked_offset;
+        silent |= info_part_number(vitals->info, field, "lag", 0) >= LAG_LIMIT / SECOND;
+    }
+    gint64 offset = info_number(vitals->info, "master_repl_offset", 0);
+    if (!behind_mark || offset < vitals->marked_offset) {
+        vitals->marked_offset = offset;
+        vitals->marked_at = vitals->read_at;
+    }
+    vitals->replicas_lag = silent || vitals->read_at - vitals->marked_at > LAG_LIMIT;
+}
+
+/* A cluster names its replicas itself, by the addresses that clients should use. */
+static void note_replicas(Store *store, Vitals *vitals) {
+    char *field = NULL;
+    g_ptr_array_set_size(vitals->replicas, 0);
+    for (guint n = 0; (field = replica_field(vitals->info, n)); n++, g_free(field)) {
+        Bytes ip;
+        gint64 port = info_part_number(vitals->info, field, "port", 0);
+        if (!info_part(vitals->info, field, "ip", &ip) || port <= 0 || port > G_MAXUINT16)
+            continue;
+        g_autofree char *host = bytes_escape(ip);
+        g_autoptr(Address) address = address_new(host, (int)port);
+        g_ptr_array_add(vitals->replicas, store_node(store, address));
+    }
+}
+
+bool vitals_note_info(Store *store, const Reply *reply) {
+    Bytes text;
+    if (!value_bytes(reply->value, &text) || !bytes_contains(text, BYTES(":")))
+        return false;
+    Vitals *vitals = &reply->node->vitals;
+    g_autoptr(Info) old = vitals->info;
+    vitals->info = info_parse(text);
+    vitals->read_at = clock_now();
+    /* Behind a proxy, the server can change while our connection stays. */
+    if (old && g_strcmp0(info_text(old, "run_id"), info_text(vitals->info, "run_id")) != 0) {
+        store_commons(store)->generation++;
+        store_commons(store)->disruptions++;
+        vitals->events = (EventSetting){0};
+    }
+    if (old && g_strcmp0(info_text(old, "role"), info_text(vitals->info, "role")) != 0)
+        commons_doubt_topology(store_commons(store));
+    note_lag(vitals);
+    if (!info_is(vitals->info, "cluster_enabled", "1"))
+        note_replicas(store, vitals);
+    return true;
+}
+
+static void note_events(const Reply *reply) {
+    EventSetting *events = &reply->node->vitals.events;
+    Bytes flags;
+    if (value_is_array(reply->value, 2) && value_bytes(reply->value->element[1], &flags))
+        *events = event_setting_parse(flags);
+    else if (reply->value && reply->status != REPLY_BUSY)
+        *events = (EventSetting){.refused = true};
+}
+
+static void ask(Round *round, Node *node, VitalsDepth depth) {
+    round_add(round, node, "INFO");
+    if (depth != VITALS_INFO && !node->vitals.events.refused)
+        round_add(round, node, "CONFIG GET notify-keyspace-events");
+}
+
+static void note_replies(Store *store, const Round *round) {
+    for (guint i = 0; i < round_count(round); i++) {
+        Reply reply = round_reply(round, i);
+        if (g_str_equal(reply.command, "INFO"))
+            vitals_note_info(store, &reply);
+        else
+            note_events(&reply);
+    }
+}
+
+static void on_replicas_read(void *data, const Round *round) {
+    Reading *reading = data;
+    note_replies(reading->store, round);
+    task_finish(reading->task, NULL);
+}
+
+static void on_primaries_read(void *data, const Round *answers) {
+    Reading *reading = data;
+    note_replies(reading->store, answers);
+    Round *round = round_new(reading->task, reading->store, 0, ROUND_PROMPT);
+    for (guint i = 0; i < reading->primaries->len; i++) {
+        const Node *primary = reading->primaries->pdata[i];
+        bool matter = reading->depth == VITALS_REPLICAS ||
+                      (reading->depth == VITALS_EVENTS && is_unheard(primary));
+        for (guint r = 0; matter && r < primary->vitals.replicas->len; r++)
+            if (!node_is_down(primary->vitals.replicas->pdata[r]))
+                ask(round, primary->vitals.replicas->pdata[r], reading->depth);
+    }
+    round_send(round, on_replicas_read, reading);
+}
+
+static void reading_free(void *data) {
+    Reading *reading = data;
+    g_ptr_array_unref(reading->primaries);
+    g_free(reading);
+}
+
+Task *vitals_read(Task *parent, Store *store, Node *primary, VitalsDepth depth) {
+    Reading *reading = g_new(Reading, 1);
+    *reading = (Reading){task_new(parent, reading, reading_free), store, depth, g_ptr_array_new()};
+    if (primary)
+        g_ptr_array_add(reading->primaries, primary);
+    else
+        g_ptr_array_extend(reading->primaries, store_topology(store)->primaries, NULL, NULL);
+    Round *round = round_new(reading->task, store, 0, ROUND_PROMPT);
+    for (guint i = 0; i < reading->primaries->len; i++)
+        if (primary || !node_is_down(reading->primaries->pdata[i]))
+            ask(round, reading->primaries->pdata[i], depth);
+    round_send(round, on_primaries_read, reading);
+    return reading->task;
+}

@@ -1,0 +1,28 @@
+/* vitals.h: reading how the nodes are, and what follows from it. */
+#pragma once
+
+#include "redis/reply.h"
+#include "redis/store.h"
+
+typedef enum {
+    VITALS_INFO,     /* INFO from the primary. */
+    VITALS_EVENTS,   /* Also the event setting, from its replicas too if theirs can matter. */
+    VITALS_REPLICAS, /* Both, from the primary and its replicas. */
+} VitalsDepth;
+
+/* Reads one primary, or all if it is NULL. It never fails: a node that does not answer keeps its
+ * old vitals, and their age shows it. */
+Task *vitals_read(Task *parent, Store *store, Node *primary, VitalsDepth depth);
+/* Takes in a reply to a plain INFO. False if it is none. */
+bool vitals_note_info(Store *store, const Reply *reply);
+
+EventSetting event_setting_parse(Bytes flags);
+
+/* Known just now for the primary and all its replicas; in doubt, the answer is no. */
+bool vitals_deletions_are_unheard(const Node *primary);
+bool vitals_has_forked(const Node *node);
+/* It evicts keys when full, and has been full or nearly. */
+bool vitals_may_have_evicted(const Node *node);
+guint vitals_online_replicas(const Info *info);
+/* A replica that is known to keep up, or else the primary itself. */
+Node *vitals_reader(Node *primary);

@@ -1,0 +1,20 @@
+/* wire.h: the Redis protocol through hiredis, with limits that hiredis lacks. */
+#pragma once
+
+#include "base/bytes.h"
+
+#include <hiredis/hiredis.h>
+
+void wire_append_command(GString *wire, const Bytes *words, size_t count);
+#define WIRE_APPEND(wire, ...)                                                                     \
+    wire_append_command(wire, (Bytes[]){__VA_ARGS__}, G_N_ELEMENTS(((Bytes[]){__VA_ARGS__})))
+
+typedef struct WireReader WireReader;
+WireReader *wire_reader_new(void);
+void wire_reader_free(WireReader *reader);
+void wire_reader_feed(WireReader *reader, Bytes input);
+/* Sets `*reply` to the next whole reply, which the caller frees, or to NULL. Returns NULL, or what
+ * is wrong with the input; the reader is then of no more use. */
+const char *wire_reader_next(WireReader *reader, redisReply **reply);
+/* Begins a new allowance of bytes and elements. Call it once the replies so far are handed on. */
+void wire_reader_renew(WireReader *reader);

@@ -1,0 +1,72 @@
+/* ledger.h: what cleaning has learned and done. It outlives cleaners, which come and go with
+ * leases, pauses and reloads. */
+#pragma once
+
+#include "base/clock.h"
+#include "session/tally.h"
+
+typedef enum {
+    TRIGGER_SWEEP,
+    TRIGGER_EVENT,
+    TRIGGER_BUCKET,
+    TRIGGER_COUNT
+} Trigger;
+const char *trigger_name(Trigger trigger);
+
+/* What a pass met, before it removed anything. */
+typedef struct {
+    guint64 keys[KEY_KIND_COUNT];
+    guint64 expiration_members;
+    guint64 overdue_expiration_members;
+} Census;
+guint64 census_keys(const Census *census);
+
+/* One namespace in one database: the unit of leases, halts and figures. */
+typedef struct {
+    const Namespace *space;
+    int database;
+
+    char *halted; /* Why nothing may be written here, or NULL. */
+    bool has_custom_ids;
+    bool has_redisson;
+
+    /* Of the current or latest pass. In a dry run, what would be done. */
+    Tally pass;
+    Census census;
+    Tally totals[TRIGGER_COUNT]; /* Removed and repaired, since the ledger was opened. */
+} Scope;
+
+typedef struct {
+    guint64 received;
+    guint64 dropped; /* Left to the sweep because the watcher was full. */
+    Micros last_at;
+    bool is_subscribed;
+} EventCount;
+
+enum {
+    LATENCY_BOUND_COUNT = 7
+};
+extern const Micros latency_bounds[LATENCY_BOUND_COUNT];
+
+typedef struct {
+    const Layout *layout;
+    GPtrArray *scopes;  /* Every Scope that was ever asked for. */
+    guint64 rule_ttls;  /* Rules belong to no namespace. */
+    guint64 errors;     /* Failed commands and connections, once for each batch. */
+    GHashTable *events; /* From a node's name to its EventCount. */
+    /* From the watcher's finding a hash gone to the removal, once for each reference. A count is
+     * for its own range alone; the last is for what is past every bound. */
+    guint64 latency_counts[LATENCY_BOUND_COUNT + 1];
+    Micros latency_sum;
+} Ledger;
+
+Ledger *ledger_new(const Layout *layout); /* Borrows the layout. */
+void ledger_free(Ledger *ledger);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ledger, ledger_free)
+
+/* Each makes the entry if need be. It lasts as long as the ledger. */
+Scope *ledger_scope(Ledger *ledger, const Namespace *space, int database);
+EventCount *ledger_events(Ledger *ledger, const char *node_name);
+/* Every namespace in each of these databases. The caller frees the array. */
+GPtrArray *ledger_scopes_in(Ledger *ledger, const GArray *databases);
+void ledger_note_latency(Ledger *ledger, Micros latency, guint64 count);

@@ -1,0 +1,22 @@
+/* options.h: what the operator has decided about cleaning. */
+#pragma once
+
+#include "base/clock.h"
+#include "session/verdict.h"
+
+typedef struct {
+    char *match; /* A Redis glob. */
+    Micros ttl;
+    double jitter; /* Each TTL is up to this share shorter or longer; under 1. */
+    bool shorten;
+} TtlRule;
+
+typedef struct {
+    bool dry_run;
+    Micros settle;
+    Policy policy;
+    bool trust_view;
+    bool read_from_replica;
+    guint events_per_second; /* On each node; at least 1. */
+    GArray *ttl_rules;       /* Of TtlRule. */
+} CleanOptions;

@@ -1,0 +1,53 @@
+/* config.h: the settings in force: arguments over the file, the file over defaults. */
+#pragma once
+
+#include "clean/audit.h"
+#include "clean/options.h"
+#include "redis/store.h"
+
+/* A setting given on the command line. Several for a list make up that list. */
+typedef struct {
+    const char *setting; /* "sweep.pace" */
+    const char *value;
+    const char *origin; /* For messages: "--pace". */
+} Override;
+
+/* Where a configuration comes from. A Config borrows all that this points to. */
+typedef struct {
+    const char *path; /* NULL for no file. */
+    const Override *overrides;
+    size_t override_count;
+    bool is_for_daemon; /* Its default pace is gentler. */
+} ConfigSource;
+
+/* Checked as a whole, and never changed once it is loaded. */
+typedef struct {
+    ConfigSource source;
+    char *instance; /* The file's name without folder and extension, or else "default". */
+
+    StoreOptions store;
+    char **namespaces; /* At least one, each once, and then NULL. */
+    CleanOptions clean;
+    AuditOptions audit;
+    struct {
+        bool enabled;
+    } events;
+    struct {
+        Micros interval;
+        double pace;
+    } sweep;
+    struct {
+        Address *listen; /* A numeric address and a port, or NULL for no metrics. */
+    } metrics;
+} Config;
+
+/* The error is one line: a FAULT_CONFIG with the file and line, or a FAULT_USAGE for an override.
+ * To reload, pass `&config->source`. */
+Config *config_load(const ConfigSource *source, GError **error);
+/* The same, with `text` in place of the file's content. */
+Config *config_parse(const ConfigSource *source, Bytes text, GError **error);
+void config_free(Config *config);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_free)
+
+/* Every setting as YAML, with secrets masked. The caller frees it. */
+char *config_describe(const Config *config);

@@ -5,7 +5,9 @@
 #include <string.h>
 
 /* Only a hang should reach this, even under sanitizers on a busy machine. */
-enum { TEST_TIMEOUT_S = 120 };
+enum {
+    TEST_TIMEOUT_S = 120
+};
 
 static SRunner *runner;
 static GRand *generator;

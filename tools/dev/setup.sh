@@ -22,13 +22,13 @@ BUILD_PACKAGES=(
 DEMO_PACKAGES=(
     python3
     python3-redis
+    python3-yaml
     redis-tools
 )
 TEST_PACKAGES=(
     openssl
     python3-pytest
     python3-pytest-xdist
-    python3-yaml
 )
 # Only for ./dev test --all.
 ALL_TEST_PACKAGES=(

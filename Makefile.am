@@ -22,9 +22,11 @@ check-local:
 	@echo "The unit tests need the check library: install it and run configure again." >&2; exit 1
 endif
 
+AM_DISTCHECK_CONFIGURE_FLAGS = CFLAGS=-O0
+
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = .clang-format dev tests tools
+EXTRA_DIST = .clang-format .clang-tidy dev pyproject.toml tests tools
 
 # Each room adds its sources and headers to libspringclean_a_SOURCES, and its unit tests to
 # unit_tests_SOURCES.
@@ -45,7 +47,8 @@ dist-hook:
 	find $(distdir) \( -name __pycache__ -o -name target -o -name .deps -o -name .dirstamp \
 	    -o -name '*.o' \) -prune -exec rm -rf {} +
 
-# Prints the flags that clang-tidy needs to read our sources.
+# What clang-tidy needs to read our sources.
+built-sources: build-config.h $(BUILT_SOURCES)
 print-cppflags:
 	@echo $(DEFS) -I. $(unit_tests_CPPFLAGS) $(CPPFLAGS)
-.PHONY: print-cppflags
+.PHONY: built-sources print-cppflags

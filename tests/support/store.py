@@ -40,7 +40,9 @@ class _Jdk:
         return head + self._NUMBER + struct.pack(">q", number)
 
     def integer(self, number):
-        head = b"\xac\xed\x00\x05sr\x00\x11java.lang.Integer\x12\xe2\xa0\xa4\xf7\x81\x878\x02\0\x01I"
+        head = (
+            b"\xac\xed\0\x05sr\0\x11java.lang.Integer\x12\xe2\xa0\xa4\xf7\x81\x878\x02\0\x01I"
+        )
         return head + self._NUMBER + struct.pack(">i", number)
 
 
@@ -225,9 +227,10 @@ class Store:
 
     def expire_now(self, key):
         """Makes the server announce the key's expiry, instead of waiting for its sampling."""
-        assert self.client.pexpire(key, 1), f"{key} does not exist"
+        # A TTL that runs out inside the command would be announced as `del`.
+        assert self.client.pexpire(key, 200), f"{key} does not exist"
         while self.client.exists(key):
-            time.sleep(0.002)
+            time.sleep(0.02)
 
     def fill_live(self, count, users=100, interval=7200):
         """Many hashes, each with a sentinel and an index member. Fast, but not for clusters."""

@@ -14,7 +14,7 @@ command_unit() {
 # Tests mostly wait, so there are more workers than cores.
 run_pytest() {
     local workers=$((CORES * 2 < 16 ? CORES * 2 : 16))
-    "$PYTHON" -m pytest --numprocesses "$workers" "$@"
+    "$PYTHON" -m pytest --numprocesses "$workers" --dist loadgroup "$@"
 }
 
 test_with_hiredis_1() {

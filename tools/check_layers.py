@@ -1,0 +1,59 @@
+"""Checks that each room of src/ includes only the rooms below it, and lists all its files."""
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+# Besides these, a room may use itself and base.
+MAY_USE: dict[str, set[str]] = {
+    "base": set(),
+    "session": set(),
+    "redis": set(),
+    "survey": {"redis", "session"},
+    "control": {"redis"},
+    "clean": {"survey", "control", "redis", "session"},
+    "inspect": {"survey", "redis", "session"},
+    # For the structs of options that Config embeds.
+    "config": {"clean", "control", "survey", "redis", "session"},
+    "daemon": {"config", "clean", "control", "survey", "redis", "session"},
+    "cli": {"daemon", "config", "inspect", "clean", "control", "survey", "redis", "session"},
+}
+# session/ is pure: it has no socket, clock or log.
+IMPURE = re.compile(r"base/(task|log|clock)\.h|event2/.*|hiredis/.*|sys/socket\.h|time\.h")
+INCLUDE = re.compile(r'\s*#\s*include\s*(["<])(.+?)[">]')
+
+
+def include_problems(path: Path) -> Iterator[str]:
+    room = path.parts[1]
+    if room not in MAY_USE:
+        yield f"{path}: not in a known room"
+        return
+    for number, line in enumerate(path.read_text("utf-8").splitlines(), 1):
+        if not (match := INCLUDE.match(line)):
+            continue
+        quote, header = match.groups()
+        used = header.partition("/")[0]
+        if room == "session" and IMPURE.fullmatch(header):
+            yield f"{path}:{number}: session/ is pure, and may not include {header}"
+        elif used in MAY_USE and used not in MAY_USE[room] | {room, "base"}:
+            yield f"{path}:{number}: {room}/ may not use {used}/"
+        elif quote == '"' and used not in MAY_USE:
+            yield f'{path}:{number}: write the include as "room/file.h"'
+
+
+def problems(paths: list[Path]) -> Iterator[str]:
+    makefiles = [Path("Makefile.am"), *Path().glob("*/Makefile.inc")]
+    makefiles += Path("src").glob("*/Makefile.inc")
+    listed = {word for makefile in makefiles for word in makefile.read_text("utf-8").split()}
+    for path in paths:
+        # An unlisted header would be missing from the tarball, and an unlisted test would not run.
+        if path.is_relative_to("src") or path.is_relative_to("tests/unit"):
+            if str(path) not in listed:
+                yield f"{path}: not listed in any Makefile.inc"
+            if path.is_relative_to("src"):
+                yield from include_problems(path)
+
+
+if __name__ == "__main__":
+    sys.exit("\n".join(problems([Path(name) for name in sys.argv[1:]])) or None)

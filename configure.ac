@@ -49,6 +49,7 @@ AC_DEFUN([SPRINGCLEAN_TRY_FLAGS], [
 
 BUILD_CFLAGS="-std=c11 -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes"
 BUILD_CFLAGS="$BUILD_CFLAGS -Wpointer-arith -Wundef -Wvla -Wwrite-strings"
+BUILD_CFLAGS="$BUILD_CFLAGS -Wno-missing-field-initializers"
 BUILD_LDFLAGS=
 AS_IF([test "$enable_werror" = yes], [BUILD_CFLAGS="$BUILD_CFLAGS -Werror"])
 AS_IF([test "$enable_coverage" = yes], [BUILD_CFLAGS="$BUILD_CFLAGS --coverage"])

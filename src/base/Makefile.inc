@@ -1,0 +1,16 @@
+libspringclean_a_SOURCES += \
+	src/base/bytes.c \
+	src/base/bytes.h \
+	src/base/clock.h \
+	src/base/fault.c \
+	src/base/fault.h \
+	src/base/glob.c \
+	src/base/glob.h \
+	src/base/log.c \
+	src/base/log.h \
+	src/base/loop.c \
+	src/base/loop.h \
+	src/base/task.c \
+	src/base/task.h \
+	src/base/units.c \
+	src/base/units.h

@@ -28,7 +28,7 @@ def snapshot(*servers, own_keys=False):
     for server in servers:
         for number in (int(name[2:]) for name in server.info("keyspace")):
             client = server.db(number)
-            keys = [key for key in client.keys() if own_keys or not key.startswith(OWN_PREFIX)]
+            keys = [key for key in client.keys("*") if own_keys or not key.startswith(OWN_PREFIX)]
             entries |= {(number, key): entry for key, entry in _read(client, keys)}
     return entries
 

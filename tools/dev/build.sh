@@ -28,6 +28,7 @@ configure_variant() {
 # build VARIANT [MAKE-ARGUMENT...]
 build() {
     [[ -f build/$1/Makefile && -x configure ]] || configure_variant "$1"
+    quietly make -C "build/$1" Makefile build-config.h
     make -s -j"$CORES" -C "build/$1" V=0 AM_V_CC=@ AM_V_CCLD=@ AM_V_AR=@ "${@:2}"
 }
 

@@ -10,15 +10,30 @@ Digest digest_of(Bytes secret) {
     return digest;
 }
 
-/* In a namespace that we were not told of, all that follows one of Spring's words is hidden. */
+/* In a namespace that we were not told of, all that follows the first of Spring's words is hidden.
+ * A later one may be part of a user's name. */
 static bool find_secret_by_shape(Bytes key, Bytes *secret) {
-    static const char *const markers[] = {
-        PRINCIPAL_INDEX ":", ":sessions:expires:", ":sessions:index:", ":sessions:", ":index:"};
+    /* Of two that start at the same place, the longer comes first. */
+    static const char *const markers[] = {":index:" LONG_PRINCIPAL_INDEX ":",
+                                          ":sessions:index:" PRINCIPAL_INDEX ":",
+                                          ":sessions:expires:",
+                                          ":sessions:index:",
+                                          ":sessions:",
+                                          ":index:",
+                                          PRINCIPAL_INDEX ":"};
     if (!layout_resembles_spring(key))
         return false;
-    for (size_t i = 0; i < G_N_ELEMENTS(markers); i++)
-        if (bytes_split(key, bytes_of(markers[i]), NULL, secret))
-            return !bytes_equal(*secret, BYTES("expirations"));
+    size_t first = key.size;
+    for (size_t i = 0; i < G_N_ELEMENTS(markers); i++) {
+        Bytes before;
+        Bytes after;
+        if (bytes_split(key, bytes_of(markers[i]), &before, &after) && before.size < first) {
+            first = before.size;
+            *secret = after;
+        }
+    }
+    if (first < key.size)
+        return !bytes_equal(*secret, BYTES("expirations"));
     const char *colon = memrchr(key.data, ':', key.size);
     *secret = colon ? (Bytes){colon + 1, key.size - (size_t)(colon + 1 - key.data)} : key;
     return !bytes_are_digits(*secret);

@@ -14,3 +14,8 @@ libspringclean_a_SOURCES += \
 	src/base/task.h \
 	src/base/units.c \
 	src/base/units.h
+
+unit_tests_SOURCES += \
+    tests/unit/base/test_bytes.c \
+    tests/unit/base/test_glob.c \
+    tests/unit/base/test_task.c

@@ -37,3 +37,13 @@ libspringclean_a_SOURCES += \
 	src/redis/vitals.h \
 	src/redis/wire.c \
 	src/redis/wire.h
+
+unit_tests_SOURCES += \
+    tests/unit/redis/test_credentials.c \
+    tests/unit/redis/test_info.c \
+    tests/unit/redis/test_pacer.c \
+    tests/unit/redis/test_reply.c \
+    tests/unit/redis/test_slot.c \
+    tests/unit/redis/test_topology.c \
+    tests/unit/redis/test_url.c \
+    tests/unit/redis/test_wire.c

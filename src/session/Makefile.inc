@@ -13,3 +13,10 @@ libspringclean_a_SOURCES += \
 	src/session/tally.h \
 	src/session/verdict.c \
 	src/session/verdict.h
+
+unit_tests_SOURCES += \
+    tests/unit/session/test_encoding.c \
+    tests/unit/session/test_layout.c \
+    tests/unit/session/test_member.c \
+    tests/unit/session/test_redact.c \
+    tests/unit/session/test_verdict.c

@@ -30,9 +30,18 @@ TEST_PACKAGES=(
     python3-pytest
     python3-pytest-xdist
 )
+DEB_PACKAGES=(
+    build-essential
+    debhelper
+    lintian
+)
 # Only for ./dev test --all.
 ALL_TEST_PACKAGES=(
+    "${DEB_PACKAGES[@]}"
     binutils
+    debootstrap
+    git
+    systemd-container
 )
 LINT_PACKAGES=(
     clang-format
@@ -122,6 +131,7 @@ command_setup() {
     --all)
         need_packages "${packages[@]}" "${ALL_TEST_PACKAGES[@]}"
         need_conda_packages
+        locked apt unpack_prometheus
         ;;
     *) die "usage: ./dev setup [--all]" ;;
     esac

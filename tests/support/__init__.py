@@ -4,18 +4,17 @@ Most tests have one shape:
 
     def test_an_orphan_sentinel_goes(springclean, server, store):
         store.live()
-        expected = snapshot(server)
-        store.leak(kinds=["sentinels"])
-        assert counts(springclean.sweep(server)) == {"sentinels": 1}
-        assert snapshot(server) == expected
+        with restored(server):
+            store.leak(kinds=["sentinels"])
+            assert counts(springclean.sweep(server)) == {"sentinels": 1}
 """
 
-from .observe import EventRecorder, Monitor, snapshot
+from .observe import EventRecorder, Monitor, restored, snapshot
 from .ports import free_port
 from .program import Daemon, Process, Program, Result, binary_path, counts
 from .proxy import Proxy, command
 from .server import FLAVOURS, Server
-from .store import JDK, JSON, PLAIN, PRINCIPAL_INDEX, Session, Store, digest
+from .store import JDK, JSON, KINDS, LAYOUTS, PLAIN, PRINCIPAL_INDEX, Session, Store, digest
 from .waiting import DEADLINE_S, wait_until
 
 __all__ = [
@@ -23,6 +22,8 @@ __all__ = [
     "FLAVOURS",
     "JDK",
     "JSON",
+    "KINDS",
+    "LAYOUTS",
     "PLAIN",
     "PRINCIPAL_INDEX",
     "Daemon",
@@ -40,6 +41,7 @@ __all__ = [
     "counts",
     "digest",
     "free_port",
+    "restored",
     "snapshot",
     "wait_until",
 ]

@@ -1,6 +1,7 @@
 """What a server holds, announces and is asked."""
 
 import codecs
+import contextlib
 import re
 import uuid
 from typing import NamedTuple
@@ -31,6 +32,14 @@ def snapshot(*servers, own_keys=False):
             keys = [key for key in client.keys("*") if own_keys or not key.startswith(OWN_PREFIX)]
             entries |= {(number, key): entry for key, entry in _read(client, keys)}
     return entries
+
+
+@contextlib.contextmanager
+def restored(*servers):
+    """Checks that the servers hold exactly the same after the block as before it."""
+    expected = snapshot(*servers)
+    yield
+    assert snapshot(*servers) == expected
 
 
 def _read(client, keys):

@@ -22,6 +22,8 @@ ROOT = Path(__file__).resolve().parents[2]
 # Tests are small, so they need neither the default wait nor the default pace.
 QUICK = {"settle": "100ms", "sweep": {"pace": "max"}}
 
+PASS_ENDED = r"[Ss]wept"
+
 _SANITIZER_REPORT = re.compile(r"ERROR: \w+Sanitizer|Sanitizer:DEADLYSIGNAL|: runtime error: ")
 _CRASHES = {-signal.SIGABRT, -signal.SIGSEGV, -signal.SIGBUS, -signal.SIGFPE, -signal.SIGILL}
 _NOT_INHERITED = ("REDISCLI_AUTH", "NOTIFY_SOCKET", "JOURNAL_STREAM", "WATCHDOG_USEC", "NO_COLOR")
@@ -169,6 +171,18 @@ class Daemon(Process):
 
     def wait_ready(self):
         self.wait_for_notification("^READY=1$")
+        return self
+
+    def wait_for_sweeps(self, count=1):
+        """Waits until so many passes have ended, in whatever way."""
+        self.wait_for_log(PASS_ENDED, count)
+        return self
+
+    def wait_until_watching(self, *servers):
+        """Waits for the first pass, and for a subscriber on each of the servers."""
+        self.wait_for_sweeps(1)
+        for server in servers:
+            self.wait_for(server.client.pubsub_numpat, f"a subscription on {server.address}")
         return self
 
     def reconfigure(self, changes):

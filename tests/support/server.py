@@ -1,7 +1,9 @@
 """A real Redis or Valkey server on a loopback port."""
 
+import contextlib
 import functools
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -222,6 +224,18 @@ class Server:
 
     def thaw(self):
         self.process.send_signal(signal.SIGCONT)
+
+    @contextlib.contextmanager
+    def forked(self):
+        """Keeps a background save running for the length of the block. The server needs a key."""
+        self.client.config_set("rdb-key-save-delay", 1_000_000_000)
+        self.client.bgsave()
+        child = int(re.findall(r"Background saving started by pid (\d+)", self.log)[-1])
+        try:
+            yield
+        finally:
+            # The signal with which Redis itself cancels a save, without calling it a failure.
+            os.kill(child, signal.SIGUSR1)
 
     def restart(self, keep_data=True):
         if keep_data:

@@ -40,9 +40,7 @@ class _Jdk:
         return head + self._NUMBER + struct.pack(">q", number)
 
     def integer(self, number):
-        head = (
-            b"\xac\xed\0\x05sr\0\x11java.lang.Integer\x12\xe2\xa0\xa4\xf7\x81\x878\x02\0\x01I"
-        )
+        head = b"\xac\xed\0\x05sr\0\x11java.lang.Integer\x12\xe2\xa0\xa4\xf7\x81\x878\x02\0\x01I"
         return head + self._NUMBER + struct.pack(">i", number)
 
 
@@ -77,7 +75,9 @@ class Session:
     bucket_member: bytes
 
 
-# Which references each repository writes, by the names that a sweep counts them under.
+# The kinds of reference, by the names that a sweep counts them under.
+KINDS = ("sentinels", "index_members", "bucket_members", "expiration_members", "index_lists")
+# Which of them each repository writes.
 LAYOUTS = {
     "indexed": ("sentinels", "index_members", "bucket_members"),
     "sorted": ("sentinels", "index_members", "expiration_members"),

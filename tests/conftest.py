@@ -10,6 +10,8 @@ sys.path.insert(0, str(Path(__file__).parent))
 pytest.register_assert_rewrite("support")
 
 from support import FLAVOURS, Program, Proxy, Server, Store, binary_path  # noqa: E402
+from support.cluster import Cluster  # noqa: E402
+from support.sentinel import Sentinels  # noqa: E402
 
 
 def pytest_addoption(parser):
@@ -40,15 +42,33 @@ def flavour(request):
 
 
 @pytest.fixture
-def start_server(request, cleanup):
-    """start_server(config=..., password=..., ...) takes the arguments of Server."""
+def start(request, cleanup):
+    """start(Cluster, replicas=1) starts a Server, Node, Cluster or Sentinels for one test."""
 
-    def start(**options):
+    def start(kind, **options):
         if "flavour" in request.fixturenames:
             options.setdefault("flavour", request.getfixturevalue("flavour"))
-        return cleanup.enter_context(Server(**options))
+        return cleanup.enter_context(kind(**options))
 
     return start
+
+
+@pytest.fixture
+def start_server(start):
+    """start_server(config=..., password=..., ...) takes the arguments of Server."""
+    return lambda **options: start(Server, **options)
+
+
+@pytest.fixture
+def cluster(start):
+    """Three primaries without replicas."""
+    return start(Cluster)
+
+
+@pytest.fixture
+def sentinels(start):
+    """A primary, a replica and three sentinels."""
+    return start(Sentinels)
 
 
 @pytest.fixture

@@ -1,0 +1,266 @@
+"""A real Redis Cluster on loopback ports, and what operators do to one."""
+
+import collections
+import contextlib
+import itertools
+import time
+
+from redis.commands import CoreCommands
+from redis.crc import REDIS_CLUSTER_HASH_SLOTS as SLOT_COUNT
+from redis.crc import key_slot
+
+from .node import Node
+from .resp import to_bytes
+from .waiting import DEADLINE_S, wait_until
+
+_GOSSIP_EVERY_S = 0.5
+
+
+def slot_of(key):
+    return key_slot(to_bytes(key))
+
+
+class Cluster(contextlib.ExitStack):
+    """Forms on entering `with`, in about 2.5 s, and is killed on leaving it.
+
+        with Cluster(primaries=3, replicas=1) as cluster:
+            store = Store(cluster.client)
+            springclean.sweep(cluster)
+            snapshot(*cluster.primaries)
+
+    `replicas` is for each primary. The other arguments are Node's, and go to every node; with
+    name="localhost" the nodes announce that name. Nothing fails over by itself unless `config`
+    shortens cluster-node-timeout.
+    """
+
+    def __init__(self, primaries=3, replicas=0, config=None, **options):
+        super().__init__()
+        self.nodes = []
+        self.ids = {}  # by node
+        self.client = ClusterClient(self)
+        self._shape = primaries, replicas
+        self._options = options
+        self._owners = []  # by slot
+        self._config = {
+            "cluster-enabled": "yes",
+            "cluster-node-timeout": 10 * DEADLINE_S * 1000,
+            "cluster-allow-replica-migration": "no",
+            # CLUSTER SLOTS hides a replica that has not yet received a byte.
+            "repl-ping-replica-period": 1,
+        }
+        if "name" in options:
+            self._config["cluster-announce-hostname"] = options["name"]
+            self._config["cluster-preferred-endpoint-type"] = "hostname"
+        self._config |= config or {}
+
+    def __enter__(self):
+        try:
+            self._form(*self._shape)
+        except BaseException:
+            self.close()
+            raise
+        return self
+
+    def _form(self, primary_count, replicas_each):
+        nodes = [self._start_node() for _ in range(primary_count * (1 + replicas_each))]
+        primaries = nodes[:primary_count]
+        for number, node in enumerate(primaries):
+            first, end = (SLOT_COUNT * n // primary_count for n in (number, number + 1))
+            node.call("CLUSTER", "ADDSLOTS", *range(first, end))
+        for number, node in enumerate(nodes):
+            node.call("CLUSTER", "SET-CONFIG-EPOCH", number + 1)
+        self._introduce()
+        for replica, primary in zip(nodes[primary_count:], itertools.cycle(primaries)):
+            replica.call("CLUSTER", "REPLICATE", self.ids[primary])
+        self.settle()
+
+    def _start_node(self):
+        node = self.enter_context(Node(config=self._config, **self._options))
+        self.ids[node] = node.call("CLUSTER", "MYID").decode()
+        self.nodes.append(node)
+        return node
+
+    @property
+    def running(self):
+        return [node for node in self.nodes if node.running]
+
+    @property
+    def url(self):
+        """Of one running node."""
+        return self.running[0].url
+
+    @property
+    def primaries(self):
+        """Those that serve slots, in the order of their slots, as of the last settle()."""
+        return list(dict.fromkeys(self._owners))
+
+    @property
+    def replicas(self):
+        return [node for node in self.running if not node.is_primary]
+
+    def replicas_of(self, primary):
+        return [r for r in self.replicas if r.info("replication")["master_port"] == primary.port]
+
+    def owner(self, key):
+        return self._owners[slot_of(key)]
+
+    def slot_owner(self, slot):
+        return self._owners[slot]
+
+    def node_at(self, port):
+        return next(node for node in self.nodes if node.port == int(port))
+
+    def view(self, node):
+        """One node's idea of who serves what: [(first slot, last slot, primary, {replicas})]."""
+        return [
+            (first, last, self.node_at(primary[1]), {self.node_at(row[1]) for row in replicas})
+            for first, last, primary, *replicas in sorted(node.call("CLUSTER", "SLOTS"))
+        ]
+
+    def adopt_view(self, node):
+        ranges = self.view(node)
+        self._owners = [owner for first, last, owner, _ in ranges for _ in range(first, last + 1)]
+
+    @staticmethod
+    def state(node):
+        """CLUSTER INFO."""
+        return dict(line.split(":") for line in node.call("CLUSTER", "INFO").decode().split())
+
+    def gossip(self, nodes=None):
+        """Makes the nodes exchange news now, instead of over the next seconds. It also makes them
+        renew their links, which can lose the votes of an election."""
+        for speaker, listener in itertools.permutations(nodes or self.running, 2):
+            speaker.call("CLUSTER", "MEET", listener.host, listener.port)
+
+    def _introduce(self):
+        def all_know_all():
+            listings = [node.call("CLUSTER", "NODES").decode() for node in self.running]
+            return all(self.ids[node] in text for node in self.running for text in listings)
+
+        self.gossip()
+        wait_until(all_know_all, "the nodes to meet")
+
+    def settle(self, without=()):
+        """Waits until the running nodes, but for those left out, serve and agree."""
+        nodes = [node for node in self.running if node not in without]
+        next_gossip = time.monotonic() + _GOSSIP_EVERY_S
+
+        def agree():
+            nonlocal next_gossip
+            agreed = self._agree(nodes)
+            if not agreed and time.monotonic() > next_gossip:
+                self.gossip(nodes)
+                next_gossip = time.monotonic() + _GOSSIP_EVERY_S
+            return agreed
+
+        wait_until(agree, lambda: f"agreement:\n{nodes[0].call('CLUSTER', 'NODES').decode()}")
+        self.adopt_view(nodes[0])
+
+    def _agree(self, nodes):
+        roles = {node: node.info("replication") for node in nodes}
+        replicas = {node for node in nodes if roles[node]["role"] == "slave"}
+        states = [self.state(node) for node in nodes]
+        if {state["cluster_state"] for state in states} != {"ok"}:
+            return False
+        views = [self.view(node) for node in nodes]
+        return (
+            len({state["cluster_current_epoch"] for state in states}) == 1
+            and all(view == views[0] for view in views)
+            and replicas <= {replica for *_, listed in views[0] for replica in listed}
+            and all(roles[node]["master_link_status"] == "up" for node in replicas)
+        )
+
+    def catch_up(self):
+        """Waits until the replicas have all that has been written."""
+        for primary in self.primaries:
+            for replica in self.replicas_of(primary):
+                replica.catch_up_with(primary)
+
+    def add_user(self, name, password, rules):
+        """Creates an ACL user on every node, and returns a URL that logs in as it."""
+        return [node.add_user(name, password, rules) for node in self.nodes][0]
+
+    def fail_over(self, replica, without=()):
+        """Promotes a replica without an election, so call catch_up() first. Its primary may be
+        dead, or frozen if it is named in `without`."""
+        replica.call("CLUSTER", "FAILOVER", "TAKEOVER")
+        self.settle(without)
+
+    def begin_migration(self, slot, target):
+        source = self._owners[slot]
+        target.call("CLUSTER", "SETSLOT", slot, "IMPORTING", self.ids[source])
+        source.call("CLUSTER", "SETSLOT", slot, "MIGRATING", self.ids[target])
+
+    def move_keys(self, slot, target, keys=None):
+        """Moves some keys of a slot that is migrating, or all."""
+        source = self._owners[slot]
+        keys = keys or source.call("CLUSTER", "GETKEYSINSLOT", slot, 1_000_000)
+        auth = ["AUTH", target.password] if target.password else []
+        if keys:
+            source.call("MIGRATE", target.host, target.port, "", 0, 30_000, *auth, "KEYS", *keys)
+
+    def finish_migration(self, slot, target):
+        """Moves the remaining keys and hands the slot over. Call settle() after the last."""
+        self.move_keys(slot, target)
+        for node in dict.fromkeys([target, self._owners[slot], *self.primaries]):
+            node.call("CLUSTER", "SETSLOT", slot, "NODE", self.ids[target])
+        self._owners[slot] = target
+
+    def migrate(self, slots, target):
+        for slot in slots:
+            if self._owners[slot] is not target:
+                self.begin_migration(slot, target)
+                self.finish_migration(slot, target)
+        self.settle()
+
+    def add_node(self, replica_of=None):
+        """Without `replica_of`, a primary that serves nothing until slots are migrated to it."""
+        node = self._start_node()
+        self._introduce()
+        if replica_of:
+            node.call("CLUSTER", "REPLICATE", self.ids[replica_of])
+        self.settle()
+        return node
+
+    def remove_node(self, node):
+        """Migrate its slots away first."""
+        node.kill()
+        self.nodes.remove(node)
+        for other in self.running:
+            other.call("CLUSTER", "FORGET", self.ids[node])
+        self.settle()
+
+
+class ClusterClient(CoreCommands):
+    """The commands of redis.Redis that begin with a key, each sent to the key's owner as the
+    Cluster last saw it. It follows no redirect, so a test learns of one that it did not expect."""
+
+    def __init__(self, cluster):
+        self._cluster = cluster
+
+    def execute_command(self, *command, **options):
+        return self._cluster.owner(command[1]).client.execute_command(*command, **options)
+
+    def pipeline(self, transaction=False):
+        assert not transaction, "a transaction cannot span slots"
+        return _Pipeline(self._cluster)
+
+
+class _Pipeline(CoreCommands):
+    def __init__(self, cluster):
+        self._cluster = cluster
+        self._pipelines = {}
+        self._order = []
+
+    def execute_command(self, *command, **options):
+        node = self._cluster.owner(command[1])
+        if node not in self._pipelines:
+            self._pipelines[node] = node.client.pipeline(transaction=False)
+        self._pipelines[node].execute_command(*command, **options)
+        self._order.append(node)
+        return self
+
+    def execute(self):
+        replies = {node: collections.deque(p.execute()) for node, p in self._pipelines.items()}
+        order, self._order = self._order, []
+        return [replies[node].popleft() for node in order]

@@ -26,7 +26,7 @@ AM_DISTCHECK_CONFIGURE_FLAGS = CFLAGS=-O0
 
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = .clang-format .clang-tidy debian dev pyproject.toml tests tools
+EXTRA_DIST = .clang-format .clang-tidy .dockerignore containers debian dev pyproject.toml tests tools
 
 # Each room adds its sources and headers to libspringclean_a_SOURCES, and its unit tests to
 # unit_tests_SOURCES.
@@ -41,6 +41,7 @@ include src/config/Makefile.inc
 include src/daemon/Makefile.inc
 include src/cli/Makefile.inc
 include systemd/Makefile.inc
+include monitoring/Makefile.inc
 
 # Whole folders are distributed, so drop what running the tests leaves in them.
 dist-hook:

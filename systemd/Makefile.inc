@@ -7,6 +7,7 @@ tmpfilesdir = $(prefix)/lib/tmpfiles.d
 services = systemd/springclean@.service systemd/springclean-sweep@.service
 systemdunit_DATA = $(services)
 dist_systemdunit_DATA = systemd/springclean-sweep@.timer
+dist_catalog_DATA = systemd/springclean.catalog
 dist_sysusers_DATA = systemd/sysusers.d/springclean.conf
 dist_tmpfiles_DATA = systemd/tmpfiles.d/springclean.conf
 EXTRA_DIST += $(services:=.in) systemd/common.conf

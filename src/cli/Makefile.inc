@@ -1,0 +1,17 @@
+libspringclean_a_SOURCES += \
+	src/cli/arguments.c \
+	src/cli/arguments.h \
+	src/cli/check_config.c \
+	src/cli/command.c \
+	src/cli/command.h \
+	src/cli/commands.def \
+	src/cli/help.c \
+	src/cli/help.h \
+	src/cli/output.c \
+	src/cli/output.h \
+	src/cli/progress.c \
+	src/cli/progress.h \
+	src/cli/sweep_summary.c \
+	src/cli/sweep_summary.h \
+	src/cli/table.c \
+	src/cli/table.h

@@ -9,7 +9,7 @@
 typedef struct {
     const char *setting; /* "sweep.pace" */
     const char *value;
-    const char *origin; /* For messages: "--pace". */
+    const char *flag; /* For messages: "pace". NULL for the URL. */
 } Override;
 
 /* Where a configuration comes from. A Config borrows all that this points to. */

@@ -1,0 +1,98 @@
+#include "cli/help.h"
+
+#include "cli/arguments.h"
+#include "cli/table.h"
+
+#include <stdio.h>
+
+static void print_heading(const char *heading) {
+    printf("\n");
+    print_styled(STYLE_BOLD, "%s:", heading);
+    printf("\n");
+}
+
+static void print_example(const char *lines) {
+    print_heading("Example");
+    g_auto(GStrv) examples = g_strsplit(lines, "\n", -1);
+    for (char **example = examples; *example; example++)
+        if (**example)
+            printf("  %s\n", *example);
+}
+
+static void print_urls(void) {
+    print_heading("URL");
+    printf("  redis[s]://[user[:password]@]host[:port][/db]   a server, or any node of a cluster\n"
+           "  redis[s]-sentinel://host:port[,host:port][/db]#name\n"
+           "  unix:///path\n"
+           "  The default is redis://127.0.0.1:6379. Keep a password off the command line:\n"
+           "  put it in REDISCLI_AUTH, or in the file that redis.password_file names.\n");
+}
+
+void help_print_overview(void) {
+    printf("Usage: springclean COMMAND [URL] [OPTION...]\n\n"
+           "Removes what Spring Session leaves behind in Redis, and never a live session.\n");
+    print_heading("Commands");
+    g_autoptr(Table) table = table_new("ll");
+    for (const Command *const *command = commands; *command; command++) {
+        table_cell(table, STYLE_PLAIN, "%s", (*command)->name);
+        table_cell(table, STYLE_PLAIN, "%s", (*command)->summary);
+    }
+    table_print(table, 2);
+    print_urls();
+    print_example("springclean sweep --dry-run redis://redis.example.com:6379");
+    printf(
+        "\nSee also `springclean COMMAND --help`, `springclean --version` and springclean(8).\n");
+}
+
+void help_print_command(const Command *command) {
+    printf("Usage: springclean %s%s%s%s [OPTION...]\n\n%s.\n", command->name,
+           command->operand ? " " : "", command->operand ? command->operand : "",
+           command->is_standalone ? "" : " [URL]", command->summary);
+    if (command->description)
+        printf("\n%s\n", command->description);
+    print_heading("Options");
+    g_autoptr(GPtrArray) flags = command_flags(command);
+    g_autoptr(Table) table = table_new("ll");
+    for (guint i = 0; i < flags->len; i++) {
+        const Flag *flag = flags->pdata[i];
+        const char letter[] = {'-', flag->letter, ',', '\0'};
+        table_cell(table, STYLE_PLAIN, "%3s --%s%s%s", flag->letter ? letter : "", flag->name,
+                   flag->placeholder ? " " : "", flag->placeholder ? flag->placeholder : "");
+        table_cell(table, STYLE_PLAIN, "%s", flag->help);
+    }
+    table_print(table, 2);
+    if (!command->is_standalone)
+        print_urls();
+    print_example(command->example);
+}
+
+static bool names_flag(const char *word, const Flag *flag) {
+    return word[0] == '-' && (word[1] == '-' ? g_str_equal(word + 2, flag->name)
+                                             : flag->letter && word[1] == flag->letter && !word[2]);
+}
+
+void help_print_completions(char **words) {
+    if (!words[0] || (g_str_equal(words[0], "help") && !words[1])) {
+        for (const Command *const *command = commands; *command; command++)
+            printf("%s\t%s\n", (*command)->name, (*command)->summary);
+        return;
+    }
+    const Command *command = command_find(words[0], NULL);
+    if (!command)
+        return;
+    const char *previous = words[g_strv_length(words) - 1];
+    g_autoptr(GPtrArray) flags = command_flags(command);
+    for (guint i = 0; i < flags->len; i++) {
+        const Flag *flag = flags->pdata[i];
+        if (flag->placeholder && names_flag(previous, flag)) {
+            printf("%s", g_str_equal(flag->placeholder, "FILE") ? "FILE\n" : "");
+            return;
+        }
+    }
+    for (guint i = 0; i < flags->len; i++) {
+        const Flag *flag = flags->pdata[i];
+        printf("--%s\t%s\n", flag->name, flag->help);
+    }
+    if (g_strcmp0(command->operand, "FILE") == 0)
+        printf("FILE\n");
+}

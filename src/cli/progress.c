@@ -1,0 +1,70 @@
+#include "cli/progress.h"
+
+#include "base/log.h"
+#include "base/units.h"
+#include "cli/output.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#define REFRESH (200 * MILLISECOND)
+#define ERASE_LINE "\r\033[K"
+
+typedef struct {
+    Progress (*read)(void *data);
+    void *data;
+    Timer *timer;
+    Micros started_at;
+    bool is_shown;
+} Meter;
+
+/* A terminal has one such line. */
+static Meter meter;
+
+static void erase(void *unused G_GNUC_UNUSED) {
+    if (meter.is_shown)
+        (void)fputs(ERASE_LINE, stderr);
+    meter.is_shown = false;
+}
+
+static char *describe(Progress progress, Micros elapsed) {
+    double scanned = (double)progress.scanned_keys;
+    double expected = (double)progress.expected_keys;
+    g_autofree char *count = count_format(progress.scanned_keys);
+    g_autofree char *rate = count_format((guint64)(scanned * SECOND / (double)elapsed));
+    GString *line = g_string_new(NULL);
+    if (expected > 0)
+        g_string_printf(line, "%3d%%  ", (int)MIN(100 * scanned / expected, 99));
+    g_string_append_printf(line, "%s keys, %s/s", count, rate);
+    if (scanned > 0 && scanned < expected) {
+        double left = (double)elapsed * (expected - scanned) / scanned;
+        g_autofree char *time = duration_format_roughly((Micros)CLAMP(left, SECOND, 999 * DAY));
+        g_string_append_printf(line, ", %s left", time);
+    }
+    if (progress.limit && *progress.limit)
+        g_string_append_printf(line, " (waiting for %s)", progress.limit);
+    return g_string_free(line, FALSE);
+}
+
+static void draw(void *unused G_GNUC_UNUSED) {
+    g_autofree char *line = describe(meter.read(meter.data), clock_now() - meter.started_at);
+    /* A line that wrapped could not be erased. */
+    (void)fprintf(stderr, ERASE_LINE "%.*s", (int)terminal_width(STDERR_FILENO) - 1, line);
+    meter.is_shown = true;
+    timer_start(meter.timer, REFRESH);
+}
+
+Task *progress_start(Task *parent, Progress (*read)(void *data), void *data) {
+    Task *task = task_new(parent, NULL, NULL);
+    meter = (Meter){read, data, timer_new(task, draw, NULL), clock_now()};
+    log_before_each_line(erase, NULL);
+    if (terminal_width(STDERR_FILENO))
+        timer_start(meter.timer, REFRESH);
+    return task;
+}
+
+void progress_end(Task *task) {
+    erase(NULL);
+    log_before_each_line(NULL, NULL);
+    task_cancel(task);
+}

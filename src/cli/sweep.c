@@ -1,0 +1,164 @@
+/* sweep: one pass, and then its summary. */
+#include "base/fault.h"
+#include "base/log.h"
+#include "clean/cleaner.h"
+#include "cli/command.h"
+#include "cli/progress.h"
+#include "cli/sweep_summary.h"
+#include "control/pause.h"
+#include "redis/vitals.h"
+
+#include <signal.h>
+#include <stdio.h>
+
+typedef struct {
+    Task *task;
+    Store *store;
+    Cleaner *cleaner; /* NULL once the pass has ended. */
+    Pass *pass;
+    Pause pause;
+} Sweep;
+
+static void stop(Sweep *sweep, const char *reason) {
+    if (sweep->cleaner)
+        cleaner_stop(sweep->cleaner, reason);
+}
+
+static void on_signal(void *sweep) {
+    stop(sweep, "interrupted");
+}
+
+static void on_time_up(void *sweep) {
+    stop(sweep, "stopped at --max-time");
+}
+
+static void on_pause(void *data, const GError *error G_GNUC_UNUSED) {
+    Sweep *sweep = data;
+    g_autofree char *reason = pause_describe(&sweep->pause);
+    stop(sweep, reason);
+}
+
+static void on_swept(void *data, Pass *pass G_GNUC_UNUSED) {
+    Sweep *sweep = data;
+    cleaner_stop(g_steal_pointer(&sweep->cleaner), "done");
+}
+
+static Progress read_progress(void *data) {
+    const Sweep *sweep = data;
+    return (Progress){sweep->pass->scanned_keys, sweep->pass->expected_keys,
+                      sweep->cleaner ? cleaner_limit(sweep->cleaner) : NULL};
+}
+
+/* A hang-up must not cut a write off from its audit entry either, but nohup is to be respected. */
+static void stop_on_signals(Sweep *sweep) {
+    task_on_signal(sweep->task, SIGINT, on_signal, sweep);
+    task_on_signal(sweep->task, SIGTERM, on_signal, sweep);
+    struct sigaction hangup;
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+        task_on_signal(sweep->task, SIGHUP, on_signal, sweep);
+}
+
+/* `deadline` is 0 for none. */
+static Pass *clean(Sweep *sweep, const CleanerSetup *setup, Micros deadline) {
+    stop_on_signals(sweep);
+    if (deadline)
+        timer_start(timer_new(sweep->task, on_time_up, sweep), MAX(deadline - clock_now(), 0));
+    task_on_done(pause_await(sweep->task, sweep->store, &sweep->pause), on_pause, sweep);
+
+    sweep->cleaner = cleaner_new(sweep->task, setup);
+    Task *cleaning = cleaner_task(sweep->cleaner);
+    sweep->pass = pass_ref(cleaner_sweep(sweep->cleaner, NULL));
+    Task *progress = progress_start(sweep->task, read_progress, sweep);
+    task_wait(cleaning, NULL);
+    sweep->cleaner = NULL;
+    progress_end(progress);
+    return sweep->pass;
+}
+
+/* A pass that ended before it began, or NULL if there is no pause. */
+static Pass *obey_pause(Sweep *sweep, const CleanOptions *options) {
+    g_autoptr(GError) error = NULL;
+    if (!task_wait(pause_read(sweep->task, sweep->store, &sweep->pause), &error))
+        log_warning("cannot tell whether cleaning is paused: %s", error->message);
+    if (!pause_holds(&sweep->pause))
+        return NULL;
+    g_autofree char *reason = pause_describe(&sweep->pause);
+    Pass *pass = pass_new(options->ttl_rules->len);
+    pass_add_problem(pass, FAULT_INCOMPLETE, reason);
+    pass->ended_at = pass->started_at;
+    return pass;
+}
+
+/* 0 unless every primary has told it since `since`. */
+static gint64 used_memory(const Store *store, Micros since) {
+    const GPtrArray *primaries = store_topology(store)->primaries;
+    for (guint i = 0; i < primaries->len; i++)
+        if (((const Node *)primaries->pdata[i])->vitals.read_at < since)
+            return 0;
+    return store_total(store, "used_memory");
+}
+
+static bool run_sweep(Context *context, GError **error) {
+    const Config *config = context->config;
+    Micros started_at = clock_now();
+    Micros max_time = 0;
+    if (!context_duration(context, "max-time", &max_time, error))
+        return false;
+    Audit *audit = audit_new(context->root, &config->audit, config->instance, false, error);
+    Store *store = audit ? context_connect(context, error) : NULL;
+    if (!store)
+        return false;
+
+    g_autoptr(Ledger) ledger = ledger_new(context->layout);
+    g_autoptr(GArray) databases = store_databases(store);
+    g_autoptr(GPtrArray) scopes = ledger_scopes_in(ledger, databases);
+    g_autoptr(Task) task = task_new(context->root, NULL, NULL);
+    Sweep sweep = {.task = task, .store = store};
+    SweepSummary summary = {NULL, scopes, &config->clean, used_memory(store, started_at)};
+
+    g_autoptr(Pass) pass = obey_pause(&sweep, &config->clean);
+    bool was_paused = pass != NULL;
+    if (!was_paused) {
+        CleanerSetup setup = {
+            store,         ledger, scopes, &config->clean, audit_recorder(audit), .swept = on_swept,
+            .data = &sweep};
+        pass = clean(&sweep, &setup, max_time ? started_at + max_time : 0);
+        if (!audit_flush(audit))
+            pass_add_problem(pass, FAULT_INCOMPLETE, "the audit trail is incomplete");
+        if (tally_total(&pass->tally, GROUP_REMOVED) > 0 || !pass->fault)
+            task_wait(vitals_read(task, store, NULL, VITALS_INFO), NULL);
+        summary.memory_after = used_memory(store, pass->ended_at);
+    }
+
+    summary.pass = pass;
+    if (context_has(context, "json"))
+        sweep_summary_print_json(&summary);
+    else if (!was_paused)
+        sweep_summary_print(&summary);
+    (void)fflush(stdout);
+    sweep_summary_log(&summary);
+    context->exit_status = pass->fault;
+    return true;
+}
+
+const Command sweep_command = {
+    .name = "sweep",
+    .summary = "Clean once, and exit",
+    .description = "Removes the references to sessions that no longer exist, and says how many.\n"
+                   "It may be stopped at any time, and run beside the daemon.",
+    .example = "springclean sweep --dry-run redis://redis.example.com:6379\n"
+               "springclean sweep -c /etc/springclean/shop.yaml --pace 10% --max-time 30m",
+    .flags =
+        (const Flag[]){
+            FLAG_DRY_RUN,
+            FLAG_JSON,
+            FLAG_PACE,
+            {"events-per-second", "COUNT", "Cause at most this many del events on each node",
+             "sweep.events_per_second"},
+            {"max-time", "DURATION", "Stop after this long, such as 90s or 1h30m"},
+            {"trust-view", NULL, "Go on even if this looks like part of a larger store",
+             "trust_view"},
+            {0},
+        },
+    .run = run_sweep,
+};

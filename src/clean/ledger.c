@@ -15,6 +15,11 @@ guint64 census_keys(const Census *census) {
     return keys;
 }
 
+void *scope_fingerprint(const Scope *scope, Bytes subject) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): GLib keeps small keys in the pointer itself.
+    return GSIZE_TO_POINTER(bytes_fingerprint(subject) ^ GPOINTER_TO_SIZE(scope));
+}
+
 static void scope_free(void *data) {
     Scope *scope = data;
     g_free(scope->halted);

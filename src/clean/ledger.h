@@ -21,6 +21,16 @@ typedef struct {
 } Census;
 guint64 census_keys(const Census *census);
 
+/* What a pass keeps in mind about a scope. */
+typedef struct {
+    guint64 running_sentinels; /* Among those sampled. */
+    guint64 without_hash;
+    bool looks_partial;
+    bool met_custom_id;
+    guint64 skipped_members; /* Kept for now because they are ids only if ids are custom. */
+    gint64 server_time_ms;   /* When the sorted set was met. */
+} PassNotes;
+
 /* One namespace in one database: the unit of leases, halts and figures. */
 typedef struct {
     const Namespace *space;
@@ -28,19 +38,23 @@ typedef struct {
 
     char *halted; /* Why nothing may be written here, or NULL. */
     bool has_custom_ids;
-    bool has_redisson;
+    bool has_redisson; /* Or a sign of it. */
 
-    /* Of the current or latest pass. In a dry run, what would be done. */
+    /* Of the current or latest pass. In a dry run, the tally is what would be done. */
     Tally pass;
     Census census;
+    PassNotes notes;
     Tally totals[TRIGGER_COUNT]; /* Removed and repaired, since the ledger was opened. */
 } Scope;
+/* A hash table's key for something in a scope. Two may collide, so let it decide no removal. */
+void *scope_fingerprint(const Scope *scope, Bytes subject);
 
 typedef struct {
     guint64 received;
     guint64 dropped; /* Left to the sweep because the watcher was full. */
     Micros last_at;
     bool is_subscribed;
+    bool had_canary;
 } EventCount;
 
 enum {

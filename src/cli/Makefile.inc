@@ -11,6 +11,7 @@ libspringclean_a_SOURCES += \
 	src/cli/output.h \
 	src/cli/progress.c \
 	src/cli/progress.h \
+	src/cli/sweep.c \
 	src/cli/sweep_summary.c \
 	src/cli/sweep_summary.h \
 	src/cli/table.c \

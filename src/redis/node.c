@@ -3,6 +3,8 @@
 #include "base/fault.h"
 #include "redis/reply.h"
 
+#include <string.h>
+
 /* Enough to keep the server supplied across a slow network, and no burst. */
 enum {
     PACED_IN_FLIGHT = 2
@@ -76,6 +78,11 @@ static void watch_oldest(Channel *channel) {
 static void flush(Channel *channel) {
     while (link_is_ready(channel->link) && channel->unsent.length > 0) {
         Request *request = g_queue_pop_head(&channel->unsent);
+        if (!request->done) {
+            channel->node->in_flight--;
+            request_unref(request);
+            continue;
+        }
         request->sent_at = clock_now();
         request->connection = channel->connection;
         g_queue_push_tail(&channel->sent, request);
@@ -109,7 +116,8 @@ static bool on_reply(void *data, redisReply *reply, Micros begun_at) {
     ReplyStatus status = reply_classify(reply);
     if (status == REPLY_ELSEWHERE)
         commons_doubt_topology(node->commons);
-    else if (status == REPLY_BUSY && request->paced)
+    /* A full server needs us to go on. */
+    else if (status == REPLY_BUSY && !strstr(reply->str, "OOM "))
         pacer_rest(&node->pacer, begun_at + REST_WHEN_BUSY);
     g_ptr_array_add(request->replies, reply);
     if (request->replies->len < request->count)

@@ -44,5 +44,7 @@ bool value_bytes(const redisReply *value, Bytes *bytes); /* A string or a status
 bool value_is(const redisReply *value, const char *text);
 bool value_is_nil(const redisReply *value);
 bool value_is_array(const redisReply *value, size_t least_count);
+/* What PTTL answers in place of a time. */
+enum { TTL_NONE = -1, TTL_NO_KEY = -2 };
 /* The reply to TIME, in milliseconds since the epoch. */
 bool value_time_ms(const redisReply *value, gint64 *now_ms);

@@ -184,8 +184,7 @@ void round_send(Round *round, RoundDone done, void *data) {
             round->unanswered++;
             node_send(part->node, part->request);
         } else {
-            part->request->failure =
-                g_error_new(FAULT, FAULT_INCOMPLETE, "some of the cluster's slots have no primary");
+            part->request->failure = g_error_new(FAULT, FAULT_INCOMPLETE, UNSERVED_SLOTS);
             commons_doubt_topology(store_commons(round->store));
         }
     }

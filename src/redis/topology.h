@@ -5,6 +5,8 @@
 #include "redis/node.h"
 #include "redis/slot.h"
 
+#define UNSERVED_SLOTS "some of the cluster's slots have no primary"
+
 enum {
     SLOT_UNSERVED = -1
 };

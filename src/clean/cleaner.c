@@ -1,0 +1,130 @@
+#include "clean/cleaner.h"
+
+#include "base/fault.h"
+#include "clean/owners.h"
+#include "clean/sweep.h"
+#include "clean/view.h"
+#include "clean/watcher.h"
+#include "clean/writer.h"
+#include "redis/monitor.h"
+
+#define STOP_DEADLINE (3 * SECOND)
+
+struct Cleaner {
+    Task *task;
+    CleanerSetup setup;
+    Site site;
+    Watcher *watcher;
+    Sweep *sweep;
+    bool plan_is_whole;
+    char *stop_reason;
+    Timer *stop;
+};
+
+static void want_sweep(const Cleaner *cleaner, const char *reason) {
+    if (cleaner->setup.wants_sweep && !cleaner->site.is_stopping)
+        cleaner->setup.wants_sweep(cleaner->setup.data, reason);
+}
+
+static void end_pass(Cleaner *cleaner) {
+    Site *site = &cleaner->site;
+    bool was_whole = cleaner->plan_is_whole && site->pass->fault == 0;
+    bool lifted_halt = view_conclude(site, was_whole);
+    if (was_whole && site->owners)
+        owners_end_whole_pass(site->owners);
+    g_autoptr(Pass) pass = g_steal_pointer(&site->pass);
+    pass->ended_at = clock_now();
+    cleaner->sweep = NULL;
+    g_hash_table_remove_all(site->partials);
+    cleaner->setup.swept(cleaner->setup.data, pass);
+    if (lifted_halt)
+        want_sweep(cleaner, "the view no longer looks partial");
+}
+
+static void on_swept(void *data, const GError *error G_GNUC_UNUSED) {
+    end_pass(data);
+}
+
+static void on_informed(void *data) {
+    Cleaner *cleaner = data;
+    if (cleaner->watcher) {
+        watcher_follow_topology(cleaner->watcher);
+        watcher_check_settings(cleaner->watcher);
+    }
+}
+
+Pass *cleaner_sweep(Cleaner *cleaner, const PassPlan *plan) {
+    Site *site = &cleaner->site;
+    PassPlan chosen = plan ? *plan : (PassPlan){0};
+    g_assert(!cleaner->sweep);
+    site->pass = pass_new(site->options->ttl_rules ? site->options->ttl_rules->len : 0);
+    if (site->owners)
+        owners_begin_pass(site->owners);
+    cleaner->plan_is_whole = !chosen.is_view_check && chosen.key_limit == 0;
+    cleaner->sweep = sweep_start(cleaner->task, site, &chosen, on_informed, cleaner);
+    task_on_done(sweep_task(cleaner->sweep), on_swept, cleaner);
+    return site->pass;
+}
+
+const char *cleaner_limit(const Cleaner *cleaner) {
+    return cleaner->sweep ? sweep_limit(cleaner->sweep) : "";
+}
+
+static void on_disrupted(void *data) {
+    Cleaner *cleaner = data;
+    if (cleaner->watcher)
+        watcher_follow_topology(cleaner->watcher);
+    want_sweep(cleaner, "a connection was lost or the topology changed");
+}
+
+static void on_stop_due(void *data) {
+    Cleaner *cleaner = data;
+    writer_abandon(cleaner->site.writer);
+    task_finish(cleaner->task, NULL);
+    if (cleaner->sweep) {
+        pass_add_problem(cleaner->site.pass, FAULT_INCOMPLETE, cleaner->stop_reason);
+        end_pass(cleaner);
+    }
+}
+
+static void on_writer_idle(void *data) {
+    Cleaner *cleaner = data;
+    if (cleaner->site.is_stopping)
+        timer_start(cleaner->stop, 0);
+}
+
+void cleaner_stop(Cleaner *cleaner, const char *reason) {
+    if (cleaner->site.is_stopping)
+        return;
+    cleaner->site.is_stopping = true;
+    cleaner->stop_reason = g_strdup(reason ? reason : "stopped");
+    if (cleaner->watcher)
+        watcher_follow_topology(cleaner->watcher);
+    timer_start(cleaner->stop, writer_is_idle(cleaner->site.writer) ? 0 : STOP_DEADLINE);
+}
+
+static void cleaner_free(void *data) {
+    Cleaner *cleaner = data;
+    site_clear(&cleaner->site);
+    g_free(cleaner->stop_reason);
+    g_free(cleaner);
+}
+
+Cleaner *cleaner_new(Task *parent, const CleanerSetup *setup) {
+    Cleaner *cleaner = g_new0(Cleaner, 1);
+    Site *site = &cleaner->site;
+    cleaner->task = task_new(parent, cleaner, cleaner_free);
+    cleaner->setup = *setup;
+    cleaner->stop = timer_new(cleaner->task, on_stop_due, cleaner);
+    site_init(site, setup);
+    site->writer = writer_new(cleaner->task, site, setup->recorder, on_writer_idle, cleaner);
+    monitor_start(cleaner->task, site->store, sweep_vitals_depth(site->options), on_disrupted,
+                  cleaner);
+    if (setup->watches)
+        cleaner->watcher = watcher_new(cleaner->task, site, &cleaner->setup);
+    return cleaner;
+}
+
+Task *cleaner_task(Cleaner *cleaner) {
+    return cleaner->task;
+}

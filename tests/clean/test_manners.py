@@ -1,0 +1,168 @@
+"""Neither the applications nor Redis should notice a sweep."""
+
+import pytest
+
+from support import (
+    JDK,
+    KINDS,
+    EventRecorder,
+    Monitor,
+    Store,
+    command,
+    counts,
+    restored,
+)
+
+UNBOUNDED = {"keys", "smembers", "hgetall", "hkeys", "hvals", "del", "sort", "flushdb", "flushall"}
+
+
+def leak_one_index_each(store, count):
+    """Each removal empties a set, and so causes a `del` event."""
+    with store.batch():
+        for n in range(count):
+            store.leak(f"user{n}", kinds=["index_members"])
+
+
+def test_no_event_tells_an_application_that_a_sentinel_went(flavour, springclean, server, store):
+    store.live()
+    with restored(server), EventRecorder(server) as recorder:
+        store.fill_leaks(500)
+        assert springclean.sweep(server)["removed"]["sentinels"] == 500
+    heard = recorder.keys("del") + recorder.keys("expired")
+    assert heard
+    assert [key for key in heard if key.startswith(b"spring:session:sessions:expires:")] == []
+
+
+def test_a_sentinel_that_cannot_go_silently_is_kept(springclean, server, store):
+    url = server.add_user("cleaner", "secret", "~* &* +@all -rename")
+    session = store.leak()
+    result = springclean.command("sweep", url, "--json", expect=None)
+    assert store.references(session) == {"sentinels"}
+    assert "RENAME" in (result.stdout + result.stderr).upper()
+
+
+def test_without_rename_sentinels_still_go_where_nobody_can_hear(springclean, start_server):
+    server = start_server()
+    url = server.add_user("cleaner", "secret", "~* &* +@all -rename")
+    store = Store(server.client)
+    store.live()
+    with restored(server):
+        store.leak()
+        springclean.sweep(url)
+
+
+@pytest.mark.parametrize("listening", ["primary", "replica", "unknown"])
+def test_deletions_keep_to_the_event_budget(springclean, start_server, listening):
+    heard = {"notify-keyspace-events": "Egx"}
+    server = start_server(config=heard if listening == "primary" else {})
+    url = server.url
+    if listening == "replica":
+        start_server(config=heard).follow(server)
+    if listening == "unknown":
+        url = server.add_user("cleaner", "secret", "~* &* +@all -config")
+    with restored(server):
+        leak_one_index_each(Store(server.client), 150)
+        with Monitor(server) as monitor:
+            springclean.sweep(url, "--events-per-second", "50")
+    # A busy machine only stretches this. It allows for one second's worth at the start.
+    times = [removal.time for removal in monitor.named("SREM")]
+    assert times[-1] - times[0] >= 1.8
+
+
+def test_there_is_no_budget_where_deletions_are_known_to_be_unheard(springclean, start_server):
+    server = start_server(config={"notify-keyspace-events": "Ex"})
+    with restored(server):
+        leak_one_index_each(Store(server.client), 1000)
+        springclean.sweep(server, "--events-per-second", "1", "--max-time", "100s")
+
+
+def test_no_command_grows_with_the_size_of_a_key(flavour, springclean, server, store):
+    store.fill_live(100, users=1)
+    store.fill_leaks(20_000, users=1)
+    with store.batch():
+        for _ in range(6000):
+            store.leak(kinds=["bucket_members", "expiration_members"])
+    store.leak(kinds=KINDS)
+    store.write_hash(store.names(), {"lastAccessedTime": JDK.long(1)}, ttl=None)
+    settings = server.call("CONFIG", "GET", "*")
+    server.call("CONFIG", "RESETSTAT")
+
+    with Monitor(server) as monitor:
+        summary = springclean.sweep(server, config={"remove_partial_sessions": True})
+
+    assert summary["removed"]["index_members"] == 20_001
+    assert UNBOUNDED & server.command_counts().keys() == set()
+    assert server.call("CONFIG", "GET", "*") == settings
+    assert max(len(sent.arguments) for sent in monitor.commands) <= 5000
+    for scan in monitor.named("SCAN", "SSCAN", "ZSCAN"):
+        assert int(scan.arguments[scan.arguments.index(b"COUNT") + 1]) <= 5000
+    for query in monitor.commands:
+        assert "RANGE" not in query.name or b"LIMIT" in query.arguments
+
+
+def test_max_time_ends_a_pass_and_the_next_finishes_the_job(springclean, server, store):
+    store.live()
+    with restored(server):
+        leak_one_index_each(store, 500)
+        first = springclean.sweep(server, "--events-per-second", "2", "--max-time", "2s", expect=75)
+        assert not first["complete"]
+        assert first["problems"]
+        second = springclean.sweep(server)
+    assert first["removed"]["index_members"] + second["removed"]["index_members"] == 500
+
+
+def test_bulk_removal_waits_while_the_server_has_forked(springclean, server, store, proxy):
+    store.fill_live(100)
+    with restored(server):
+        store.fill_leaks(20_000, users=1)
+        with server.forked():
+            scan = proxy.after(command("SCAN"), lambda: None)
+            sweep = springclean.start_sweep(proxy)
+            scan.wait()
+            # It polls while it waits, which shows that it has had the time to remove things.
+            proxy.after(command("INFO"), lambda: None, times=None).wait(count=8)
+            assert server.client.scard(store.index_key("user0")) > 15_000
+        assert counts(sweep.wait().json) == {"sentinels": 20_000, "index_members": 20_000}
+
+
+FROM_REPLICA = {"sweep": {"read_from": "replica"}}
+
+
+def test_reading_from_a_replica_spares_the_primary(springclean, server, store, start_server):
+    replica = start_server().follow(server)
+    live = [store.live() for _ in range(20)]
+    with restored(server):
+        store.leak(kinds=KINDS)
+        replica.catch_up_with(server)
+        with Monitor(server) as monitor:
+            summary = springclean.sweep(server, config=FROM_REPLICA)
+    assert counts(summary) == dict.fromkeys(KINDS, 1)
+    assert monitor.named("SCAN", "SSCAN", "ZSCAN") == []
+    asked = {key for look in monitor.named("EXISTS") for key in look.arguments}
+    assert asked.isdisjoint(session.hash for session in live)
+
+
+def test_a_replica_that_lacks_a_hash_condemns_nothing(springclean, server, store, start_server):
+    replica = start_server(config={"replica-read-only": "no"}).follow(server)
+    store.fill_live(20)
+    session = store.live()
+    with restored(server):
+        store.leak()
+        replica.catch_up_with(server)
+        assert replica.client.delete(session.hash)
+        springclean.sweep(server, config=FROM_REPLICA)
+    assert replica.calls("scan")
+
+
+@pytest.mark.parametrize("trouble", ["none exists", "it is down", "it refuses"])
+def test_without_a_usable_replica_the_primary_is_read(
+    springclean, server, store, start_server, trouble
+):
+    if trouble == "it is down":
+        start_server().follow(server).kill()
+    if trouble == "it refuses":
+        start_server(password="another").follow(server)
+    store.live()
+    with restored(server):
+        store.leak()
+        assert springclean.sweep(server, config=FROM_REPLICA)["complete"]

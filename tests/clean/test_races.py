@@ -1,0 +1,127 @@
+"""A session can appear at any moment. The proxy makes it appear at the worst ones."""
+
+import pytest
+
+from support import JDK, KINDS, Monitor, Store, command, counts, restored
+
+REMOVAL = command("SREM")
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_hash_that_appears_after_the_first_look_stops_the_removal(
+    springclean, server, store, proxy, kind
+):
+    session = store.leak(kinds=[kind])
+    look = command("EXISTS", containing=session.hash)
+    hook = proxy.after(look, lambda: store.write_hash(session))
+    assert counts(springclean.sweep(proxy)) == {}
+    assert hook.fired
+    assert store.references(session) == {kind}
+    assert not any(
+        map(command("SREM", "ZREM", "RENAME", "UNLINK", containing=session.id), proxy.commands)
+    )
+
+
+def test_the_two_looks_are_a_settle_time_apart(springclean, server, store):
+    session = store.leak(kinds=["index_members"])
+    with Monitor(server) as monitor:
+        springclean.sweep(server, config={"settle": "1500ms"})
+    (removal,) = monitor.named("SREM")
+    looks = [look.time for look in monitor.named("EXISTS") if session.hash in look.arguments]
+    earlier = [time for time in looks if time <= removal.time]
+    assert earlier[-1] - earlier[0] >= 1.49
+
+
+@pytest.mark.parametrize("layout", ["indexed", "reactive", "operator"])
+def test_an_index_member_is_put_back_if_its_hash_appears_at_the_removal(
+    flavour, springclean, server, proxy, layout
+):
+    store = Store(server.client, layout=layout)
+    revived, dead = (store.leak(kinds=["index_members"]) for _ in range(2))
+    hook = proxy.before(REMOVAL, lambda: store.write_hash(revived))
+    springclean.sweep(proxy)
+    assert hook.fired
+    assert store.references(revived) == {"index_members"}
+    assert store.references(dead) == set()
+
+
+def test_a_member_is_put_back_even_if_the_reply_to_its_removal_is_lost(
+    springclean, server, store, proxy
+):
+    session = store.leak(kinds=["index_members"])
+    proxy.before(REMOVAL, lambda: store.write_hash(session))
+    cut = proxy.after(REMOVAL, proxy.cut)
+    springclean.sweep(proxy, expect=None)
+    assert cut.fired
+    assert store.references(session) == {"index_members"}
+
+
+def test_a_member_is_put_back_on_a_full_server(flavour, springclean, server, store, proxy):
+    session = store.leak(kinds=["index_members"])
+
+    def revive_and_fill():
+        store.write_hash(session)
+        server.client.config_set("maxmemory", 1)
+
+    hook = proxy.before(REMOVAL, revive_and_fill)
+    springclean.sweep(proxy)
+    assert hook.fired
+    assert store.references(session) == {"index_members"}
+
+
+def test_a_login_during_the_removal_stays_in_its_index(springclean, server, store, proxy):
+    dead = store.leak(kinds=["index_members"])
+    logins = []
+    proxy.before(REMOVAL, lambda: logins.append(store.live()))
+    assert counts(springclean.sweep(proxy)) == {"index_members": 1}
+    assert server.client.smembers(dead.index) == {logins[0].member}
+
+
+def test_a_sentinel_that_somebody_else_removed_is_not_counted(springclean, server, store, proxy):
+    sessions = [store.leak(kinds=["sentinels"]) for _ in range(3)]
+    removal = command("RENAME", containing=sessions[1].id)
+    proxy.before(removal, lambda: server.client.delete(sessions[1].sentinel))
+    summary = springclean.sweep(proxy)
+    assert (counts(summary), summary["complete"]) == ({"sentinels": 2}, True)
+    assert server.client.keys("spring:*") == []
+
+
+@pytest.mark.parametrize("skip", [0, 1], ids=["first look", "second look"])
+@pytest.mark.parametrize(
+    "reply",
+    [b"-ERR something new\r\n", b"-LOADING please wait\r\n", b"$-1\r\n", b"+OK\r\n", b":-1\r\n"],
+)
+def test_a_look_without_a_clear_answer_condemns_nothing(
+    springclean, server, store, proxy, reply, skip
+):
+    store.leak(kinds=["index_members"])
+    hook = proxy.answer(command("EXISTS", containing=":sessions:"), reply, skip=skip)
+    with restored(server):
+        summary = springclean.sweep(proxy, "--max-time", "3s", expect=75)
+    assert (counts(summary), summary["complete"]) == ({}, False)
+    assert hook.fired
+
+
+def test_a_session_saved_during_its_ttl_repair_keeps_what_the_save_gave_it(
+    springclean, server, store, proxy
+):
+    renewed, made_eternal = (store.write_hash(store.names(), ttl=None) for _ in range(2))
+
+    def save():
+        server.client.expire(renewed.hash, 90_000)
+        server.client.hset(made_eternal.hash, "maxInactiveInterval", JDK.integer(-1))
+
+    hook = proxy.before(command("EVAL", "EVALSHA", containing=":sessions:"), save)
+    assert counts(springclean.sweep(proxy), "repaired") == {}
+    assert hook.fired
+    assert server.client.ttl(renewed.hash) > 80_000
+    assert server.client.ttl(made_eternal.hash) == -1
+
+
+def test_a_partial_session_that_becomes_whole_is_not_removed(springclean, server, store, proxy):
+    session = store.write_hash(store.leak(), {"lastAccessedTime": JDK.long(1)})
+    removal = command("EVAL", "EVALSHA", "UNLINK", containing=session.hash)
+    hook = proxy.before(removal, lambda: store.write_hash(session))
+    assert counts(springclean.sweep(proxy, config={"remove_partial_sessions": True})) == {}
+    assert hook.fired
+    assert server.client.hlen(session.hash) == 3

@@ -114,7 +114,10 @@ KeyName layout_classify(const Layout *layout, Bytes key) {
         if (prefix.size <= best_size || !bytes_has_prefix(key, prefix))
             continue;
         KeyName name = classify_in(&layout->spaces[i], key);
-        if (name.kind != KEY_FOREIGN) {
+        /* Any last segment could be a Redisson id, so that reading yields to every other. */
+        if (name.kind == KEY_REDISSON_SESSION && best.kind == KEY_FOREIGN) {
+            best = name;
+        } else if (name.kind != KEY_FOREIGN && name.kind != KEY_REDISSON_SESSION) {
             best = name;
             best_size = prefix.size;
         }

@@ -31,3 +31,4 @@ libspringclean_a_SOURCES += \
     src/clean/audit.c src/clean/audit.h \
     src/clean/audit_entry.c src/clean/audit_entry.h \
     src/clean/audit_outlet.c src/clean/audit_outlet.h
+libspringclean_a_SOURCES += src/clean/tally_json.c src/clean/tally_json.h

@@ -9,9 +9,13 @@ libspringclean_a_SOURCES += \
 	src/cli/help.h \
 	src/cli/output.c \
 	src/cli/output.h \
+	src/cli/pause.c \
 	src/cli/progress.c \
 	src/cli/progress.h \
 	src/cli/sweep.c \
+	src/cli/resume.c \
+	src/cli/run.c \
+	src/cli/status.c \
 	src/cli/sweep_summary.c \
 	src/cli/sweep_summary.h \
 	src/cli/table.c \

@@ -44,11 +44,10 @@ void pause_observe(Pause *pause, const redisReply *value, const redisReply *ttl)
         return;
     }
     /* Whatever else is there is a pause, even in a form that we do not know. */
-    gint64 ttl_ms = -1;
-    Micros left = value_integer(ttl, &ttl_ms) && ttl_ms >= 0
-                      ? MIN(ttl_ms, 36500 * DAY / MILLISECOND) * MILLISECOND
-                      : record_duration(record, "duration_ms");
-    pause->ends_at = clock_now() + (left >= 0 ? left : WITHOUT_TTL);
+    gint64 ttl_ms = 0;
+    bool has_ttl = value_integer(ttl, &ttl_ms) && ttl_ms != -1;
+    pause->ends_at =
+        clock_now() + (has_ttl ? CLAMP(ttl_ms, 0, LONGEST_RECORD_MS) * MILLISECOND : WITHOUT_TTL);
     set_author(pause, record);
 }
 
@@ -98,7 +97,6 @@ static json_t *record_by_us(const char *state) {
 
 static Task *write_pause(Task *parent, Store *store, json_t *record, const char *expected,
                          Micros duration) {
-    json_object_set_new(record, "duration_ms", json_integer(duration / MILLISECOND));
     g_autofree char *text = record_format(record);
     return record_write(parent, store, PAUSE_KEY, expected, text, duration, NULL);
 }

@@ -19,8 +19,8 @@ bool pause_holds(const Pause *pause);
 char *pause_describe(const Pause *pause);
 char *pause_end(const Pause *pause); /* That time alone. */
 
-/* Takes in the key's value, and the reply to its PTTL if that was asked. A pause that has been seen
- * outlasts its key, which may have been evicted: only time or a resume ends it. */
+/* Takes in the key's value and the reply to its PTTL. A pause that has been seen outlasts its key,
+ * which may have been evicted: only time or a resume ends it. */
 void pause_observe(Pause *pause, const redisReply *value, const redisReply *ttl);
 
 /* Each needs a topology, and borrows `pause` until it ends. */

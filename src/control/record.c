@@ -106,7 +106,7 @@ bool record_is(const json_t *record, const char *field, const char *text) {
 Micros record_duration(const json_t *record, const char *field) {
     const json_t *value = json_object_get(record, field);
     json_int_t ms = json_is_integer(value) ? json_integer_value(value) : -1;
-    return ms >= 0 && ms <= 36500 * DAY / MILLISECOND ? ms * MILLISECOND : -1;
+    return ms >= 0 && ms <= LONGEST_RECORD_MS ? ms * MILLISECOND : -1;
 }
 
 json_t *record_string(const char *text) {

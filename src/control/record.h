@@ -10,6 +10,7 @@
 #include <jansson.h>
 
 #define RECORD_PREFIX "springclean:{control}:"
+#define LONGEST_RECORD_MS (36500 * DAY / MILLISECOND)
 
 /* What a write expects to find: one of these, or the exact text that was read. */
 #define RECORD_ANY NULL
@@ -31,7 +32,7 @@ json_t *record_parse(const redisReply *value);
 /* A field as text that is safe to show, or "?". The caller frees it. */
 char *record_text(const json_t *record, const char *field);
 bool record_is(const json_t *record, const char *field, const char *text);
-/* A field of milliseconds. -1 if it is missing or absurd. */
+/* A field of milliseconds: a duration, or a time since the epoch. -1 if it is missing or absurd. */
 Micros record_duration(const json_t *record, const char *field);
 /* A JSON string from text that may not be UTF-8. */
 json_t *record_string(const char *text);

@@ -1,0 +1,192 @@
+#include "base/units.h"
+#include "clean/tally_json.h"
+#include "cli/command.h"
+#include "cli/output.h"
+#include "control/last_pass.h"
+#include "control/lease.h"
+
+#include <stdio.h>
+
+/* The report is built as JSON, and the text is written from that. Anybody may have written our
+ * keys, so their text is escaped on its way in. */
+
+static json_t *safe_text(const json_t *text) {
+    if (!json_is_string(text))
+        return json_null();
+    g_autofree char *safe =
+        bytes_escape((Bytes){json_string_value(text), json_string_length(text)});
+    return json_string(safe);
+}
+
+static json_t *safe_field(const json_t *record, const char *field) {
+    return safe_text(json_object_get(record, field));
+}
+
+static json_int_t number_in(const json_t *record, const char *field) {
+    return MAX(json_integer_value(json_object_get(record, field)), 0);
+}
+
+static json_t *time_field(const json_t *record, const char *field) {
+    Micros time = record_duration(record, field);
+    g_autoptr(GDateTime) date = time >= 0 ? g_date_time_new_from_unix_utc(time / SECOND) : NULL;
+    g_autofree char *text = date ? g_date_time_format_iso8601(date) : NULL;
+    return json_text(text);
+}
+
+static json_t *lease_json(const redisReply *value) {
+    if (!lease_is_held(value))
+        return json_null();
+    json_auto_t *record = record_parse(value);
+    return json_pack("{so sI so so}", "host", safe_field(record, "host"), "pid",
+                     number_in(record, "pid"), "version", safe_field(record, "version"), "started",
+                     time_field(record, "started_ms"));
+}
+
+static json_t *pass_json(const redisReply *value) {
+    json_auto_t *record = record_parse(value);
+    if (!record)
+        return json_null();
+    json_t *problems = json_array();
+    const json_t *listed = json_object_get(record, "problems");
+    for (size_t i = 0; i < json_array_size(listed); i++)
+        json_array_append_new(problems, safe_text(json_array_get(listed, i)));
+    Tally tally = {0};
+    for (Counter counter = 0; counter < COUNTER_COUNT; counter++)
+        tally.counts[counter] =
+            (guint64)number_in(json_object_get(record, counter_group_name(counter_group(counter))),
+                               counter_name(counter));
+    /* clang-format off */
+    json_t *pass = json_pack(
+        "{sb so so so so sf sI so so}",
+        "complete", record_is(record, "result", "complete"),
+        "result", safe_field(record, "result"),
+        "problems", problems,
+        "halted", safe_field(record, "halted"),
+        "ended", time_field(record, "ended_ms"),
+        "seconds", (double)number_in(record, "duration_ms") / 1000,
+        "scanned_keys", number_in(record, "scanned_keys"),
+        "host", safe_field(record, "host"),
+        "version", safe_field(record, "version"));
+    /* clang-format on */
+    tally_add_to_json(pass, &tally);
+    return pass;
+}
+
+static bool add_scope(json_t *scopes, Context *context, Store *store, const char *space,
+                      int database, GError **error) {
+    g_autofree char *lease = lease_key(space, database);
+    g_autofree char *pass = last_pass_key(space, database);
+    g_autoptr(Round) round = record_round(context->root, store);
+    round_add_keyed(round, "MGET", bytes_of(lease));
+    round_text(round, pass);
+    round_wait(round);
+    Reply reply = round_reply(round, 0);
+    if (!value_is_array(reply.value, 2)) {
+        g_propagate_error(error, reply_error(&reply));
+        return false;
+    }
+    json_array_append_new(scopes, json_pack("{so si so so}", "name", json_text(space), "database",
+                                            database, "lease", lease_json(reply.value->element[0]),
+                                            "last_pass", pass_json(reply.value->element[1])));
+    return true;
+}
+
+static const char *shown(const json_t *object, const char *field) {
+    const char *text = json_string_value(json_object_get(object, field));
+    return text ? text : "?";
+}
+
+static void print_lease(const json_t *lease) {
+    printf("  lease      ");
+    if (json_is_null(lease))
+        print_styled(STYLE_WARN, "nobody holds it\n");
+    else
+        printf("%s, process %" JSON_INTEGER_FORMAT ", version %s, running since %s\n",
+               shown(lease, "host"), number_in(lease, "pid"), shown(lease, "version"),
+               shown(lease, "started"));
+}
+
+static void print_counts(const json_t *pass, CounterGroup group) {
+    guint printed = 0;
+    const char *kind = NULL;
+    json_t *count = NULL;
+    json_object_foreach(json_object_get(pass, counter_group_name(group)), kind, count) {
+        if (json_integer_value(count) == 0)
+            continue;
+        g_autofree char *figure = count_format((guint64)json_integer_value(count));
+        if (printed++ == 0)
+            printf("  %-10s %s %s", counter_group_name(group), figure, kind);
+        else
+            printf(", %s %s", figure, kind);
+    }
+    if (printed > 0)
+        putchar('\n');
+}
+
+static void print_pass(const json_t *pass) {
+    printf("  last pass  ");
+    if (json_is_null(pass)) {
+        puts("none on record");
+        return;
+    }
+    g_autofree char *keys = count_format((guint64)number_in(pass, "scanned_keys"));
+    print_styled(json_is_true(json_object_get(pass, "complete")) ? STYLE_GOOD : STYLE_BAD, "%s",
+                 shown(pass, "result"));
+    printf(" at %s on %s: %s keys in %.1fs\n", shown(pass, "ended"), shown(pass, "host"), keys,
+           json_real_value(json_object_get(pass, "seconds")));
+    for (CounterGroup group = 0; group < GROUP_COUNT; group++)
+        print_counts(pass, group);
+    const json_t *problems = json_object_get(pass, "problems");
+    for (size_t i = 0; i < json_array_size(problems); i++)
+        if (json_is_string(json_array_get(problems, i)))
+            printf("  problem    %s\n", json_string_value(json_array_get(problems, i)));
+}
+
+static void print_status(const json_t *pause, const json_t *scopes) {
+    if (json_is_null(pause))
+        puts("Not paused.");
+    else
+        print_styled(STYLE_WARN, "Paused by %s until %s.\n", shown(pause, "by"),
+                     shown(pause, "until"));
+    for (size_t i = 0; i < json_array_size(scopes); i++) {
+        const json_t *scope = json_array_get(scopes, i);
+        g_autofree char *name = bytes_escape(bytes_of(shown(scope, "name")));
+        print_styled(STYLE_BOLD, "\n%s, database %" JSON_INTEGER_FORMAT "\n", name,
+                     number_in(scope, "database"));
+        print_lease(json_object_get(scope, "lease"));
+        print_pass(json_object_get(scope, "last_pass"));
+    }
+}
+
+static bool run(Context *context, GError **error) {
+    Store *store = context_connect(context, error);
+    Pause pause = {0};
+    if (!store || !task_wait(pause_read(context->root, store, &pause), error))
+        return false;
+    json_auto_t *scopes = json_array();
+    g_autoptr(GArray) databases = store_databases(store);
+    for (guint i = 0; i < databases->len; i++)
+        for (char **space = context->config->namespaces; *space; space++)
+            if (!add_scope(scopes, context, store, *space, g_array_index(databases, int, i), error))
+                return false;
+
+    g_autofree char *until = pause_holds(&pause) ? pause_end(&pause) : NULL;
+    json_auto_t *status =
+        json_pack("{sb so sO}", "paused", until != NULL, "pause",
+                  until ? json_pack("{ss ss}", "by", pause.by, "until", until) : json_null(),
+                  "namespaces", scopes);
+    if (context_has(context, "json"))
+        print_json(status);
+    else
+        print_status(json_object_get(status, "pause"), scopes);
+    return true;
+}
+
+const Command status_command = {
+    .name = "status",
+    .summary = "Show who holds each lease, the last pass, and any pause",
+    .description = "It reads what the daemons have recorded in Redis, so it works from any host.",
+    .example = "springclean status -c /etc/springclean/shop.yaml",
+    .flags = (const Flag[]){FLAG_JSON, {0}},
+    .run = run,
+};

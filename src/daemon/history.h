@@ -1,0 +1,34 @@
+/* history.h: what the daemon knows from its start to its end, through every reload. */
+#pragma once
+
+#include "clean/ledger.h"
+#include "clean/pass.h"
+#include "control/pause.h"
+
+typedef enum {
+    PASS_COMPLETE,
+    PASS_INCOMPLETE,
+    PASS_HALTED,
+    PASS_DENIED,
+    PASS_RESULT_COUNT
+} PassResult;
+PassResult pass_result(const Pass *pass);
+const char *pass_result_name(PassResult result);
+
+typedef struct {
+    Pause pause;
+    bool has_reached_redis;
+    bool reload_failed;
+    guint64 passes[PASS_RESULT_COUNT];
+    Micros complete_pass_took;
+    gint64 complete_pass_time; /* Microseconds since the epoch, or 0. */
+    GHashTable *busy;          /* From a node's name to the Micros of its time that we have used. */
+} History;
+
+History history_new(void);
+void history_clear(History *history);
+void history_note_pass(History *history, const Pass *pass);
+void history_note_busy(History *history, const char *node_name, Micros busy);
+
+/* Carries totals and halts over to the ledger of a new configuration, by namespace. */
+void history_carry_over(const Ledger *from, Ledger *to);

@@ -1,0 +1,252 @@
+#include "daemon/metrics.h"
+
+typedef struct {
+    GString *text;
+    const Worker *worker;
+    const char *family;
+} Sheet;
+
+static double seconds(Micros duration) {
+    return (double)duration / SECOND;
+}
+
+static void begin(Sheet *sheet, const char *family, const char *help) {
+    const char *type = g_str_has_suffix(family, "_total")             ? "counter"
+                       : g_str_has_suffix(family, "_latency_seconds") ? "histogram"
+                                                                      : "gauge";
+    sheet->family = family;
+    g_string_append_printf(sheet->text, "# HELP springclean_%s %s\n# TYPE springclean_%s %s\n",
+                           family, help, family, type);
+}
+
+static void append_label(GString *text, const char *name, const char *value) {
+    g_autofree char *valid = g_utf8_make_valid(value, -1);
+    g_autoptr(GString) escaped = g_string_new(valid);
+    g_string_replace(escaped, "\\", "\\\\", 0);
+    g_string_replace(escaped, "\"", "\\\"", 0);
+    g_string_replace(escaped, "\n", "\\n", 0);
+    g_string_append_printf(text, "%s=\"%s\"", name, escaped->str);
+}
+
+/* `labels` has names and values in turn, and ends at a NULL name. */
+static void write_sample(Sheet *sheet, double value, const char *const *labels) {
+    g_string_append_printf(sheet->text, "springclean_%s", sheet->family);
+    for (size_t i = 0; labels[i]; i += 2) {
+        g_string_append_c(sheet->text, i == 0 ? '{' : ',');
+        append_label(sheet->text, labels[i], labels[i + 1]);
+    }
+    char number[G_ASCII_DTOSTR_BUF_SIZE];
+    g_string_append_printf(sheet->text, "%s %s\n", labels[0] ? "}" : "",
+                           g_ascii_formatd(number, sizeof number, "%.15g", value));
+}
+#define SAMPLE(sheet, value, ...)                                                                  \
+    write_sample(sheet, (double)(value), (const char *const[]){__VA_ARGS__, NULL})
+
+static void single(Sheet *sheet, const char *family, const char *help, double value) {
+    begin(sheet, family, help);
+    SAMPLE(sheet, value, NULL);
+}
+
+static void write_state(Sheet *sheet, bool audit_keeps_up) {
+    const Worker *worker = sheet->worker;
+    const History *history = worker->history;
+    begin(sheet, "build_info", "Always 1.");
+    SAMPLE(sheet, 1, "version", PACKAGE_VERSION);
+    single(sheet, "redis_up", "Whether Redis answers and accepts our credentials.", worker->is_up);
+    single(sheet, "dry_run", "Whether this is a dry run.", worker->config->clean.dry_run);
+    single(sheet, "paused", "Whether cleaning is paused.", pause_holds(&history->pause));
+    single(sheet, "audit_stalled", "Whether cleaning waits for the audit trail.", !audit_keeps_up);
+    single(sheet, "config_last_reload_successful", "Whether the latest reload worked.",
+           !history->reload_failed);
+    single(sheet, "errors_total", "Failed commands and connections, once for each batch.",
+           (double)worker->ledger->errors);
+
+    begin(sheet, "passes_total", "Passes that have ended.");
+    for (PassResult result = 0; result < PASS_RESULT_COUNT; result++)
+        SAMPLE(sheet, history->passes[result], "result", pass_result_name(result));
+    single(sheet, "pass_running", "Whether a pass is running.", worker->pass != NULL);
+    single(sheet, "last_pass_duration_seconds", "How long the last complete pass took.",
+           seconds(history->complete_pass_took));
+    single(sheet, "last_complete_pass_timestamp_seconds", "When the last complete pass ended.",
+           seconds(history->complete_pass_time));
+    single(sheet, "sweep_interval_seconds", "The configured time between passes.",
+           seconds(worker->config->sweep.interval));
+    single(sheet, "pace_limit_ratio", "The share of each server's time that may be used.",
+           store_commons(worker->store)->pace);
+}
+
+static guint64 total_in(const Ledger *ledger, const Namespace *space, Trigger trigger,
+                        Counter counter) {
+    guint64 total = 0;
+    for (guint i = 0; i < ledger->scopes->len; i++) {
+        const Scope *scope = ledger->scopes->pdata[i];
+        total += scope->space == space ? scope->totals[trigger].counts[counter] : 0;
+    }
+    return total;
+}
+
+static void write_totals(Sheet *sheet, CounterGroup group) {
+    const Ledger *ledger = sheet->worker->ledger;
+    for (Counter counter = 0; counter < COUNTER_COUNT; counter++) {
+        if (counter_group(counter) != group || counter == REPAIRED_RULE_TTLS)
+            continue;
+        for (guint i = 0; i < layout_count(ledger->layout); i++) {
+            const Namespace *space = layout_namespace(ledger->layout, i);
+            for (Trigger trigger = 0; trigger < TRIGGER_COUNT; trigger++)
+                SAMPLE(sheet, total_in(ledger, space, trigger, counter), "kind",
+                       counter_name(counter), "namespace", space->name, "trigger",
+                       trigger_name(trigger));
+        }
+    }
+}
+
+static void write_writes(Sheet *sheet) {
+    const Ledger *ledger = sheet->worker->ledger;
+    begin(sheet, "removed_total", "Keys and members removed.");
+    write_totals(sheet, GROUP_REMOVED);
+    begin(sheet, "repaired_total", "TTLs set.");
+    write_totals(sheet, GROUP_REPAIRED);
+    SAMPLE(sheet, ledger->rule_ttls, "kind", counter_name(REPAIRED_RULE_TTLS), "namespace", "",
+           "trigger", trigger_name(TRIGGER_SWEEP));
+
+    begin(sheet, "removal_latency_seconds", "From finding a hash gone to removing a reference.");
+    sheet->family = "removal_latency_seconds_bucket";
+    guint64 count = 0;
+    for (size_t i = 0; i <= LATENCY_BOUND_COUNT; i++) {
+        char bound[G_ASCII_DTOSTR_BUF_SIZE] = "+Inf";
+        if (i < LATENCY_BOUND_COUNT)
+            g_ascii_formatd(bound, sizeof bound, "%g", seconds(latency_bounds[i]));
+        count += ledger->latency_counts[i];
+        SAMPLE(sheet, count, "le", bound);
+    }
+    sheet->family = "removal_latency_seconds_sum";
+    SAMPLE(sheet, seconds(ledger->latency_sum), NULL);
+    sheet->family = "removal_latency_seconds_count";
+    SAMPLE(sheet, count, NULL);
+}
+
+static void write_by_node(Sheet *sheet, GHashTable *nodes, double (*read)(const void *entry)) {
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, nodes);
+    for (void *name, *entry; g_hash_table_iter_next(&each, &name, &entry);)
+        SAMPLE(sheet, read(entry), "node", name);
+}
+
+static double events_received(const void *entry) {
+    return (double)((const EventCount *)entry)->received;
+}
+
+static double events_dropped(const void *entry) {
+    return (double)((const EventCount *)entry)->dropped;
+}
+
+static double events_subscribed(const void *entry) {
+    return ((const EventCount *)entry)->is_subscribed;
+}
+
+static double busy_seconds(const void *entry) {
+    return seconds(*(const Micros *)entry);
+}
+
+static void write_nodes(Sheet *sheet) {
+    GHashTable *events = sheet->worker->ledger->events;
+    begin(sheet, "events_received_total", "Expiry events received.");
+    write_by_node(sheet, events, events_received);
+    begin(sheet, "events_dropped_total", "Expiry events left to the next sweep.");
+    write_by_node(sheet, events, events_dropped);
+    begin(sheet, "events_subscribed", "Whether there is a subscription to expiry events.");
+    if (sheet->worker->cleaner)
+        write_by_node(sheet, events, events_subscribed);
+    begin(sheet, "redis_busy_seconds_total", "The server's time that has been used.");
+    write_by_node(sheet, sheet->worker->history->busy, busy_seconds);
+}
+
+typedef enum {
+    SCOPE_LEASE_HELD,
+    SCOPE_ACTIVE,
+    SCOPE_HALTED,
+    SCOPE_SESSION_KEYS,
+    SCOPE_SESSIONS,
+    SCOPE_EXPIRATION_MEMBERS,
+    SCOPE_OVERDUE_MEMBERS,
+    SCOPE_GARBAGE,
+    SCOPE_KEPT,
+    SCOPE_FAMILY_COUNT
+} ScopeFamily;
+
+static const struct {
+    const char *name;
+    const char *help;
+} scope_families[SCOPE_FAMILY_COUNT] = {
+    {"lease_held", "Whether this daemon holds the lease."},
+    {"active", "Whether this daemon is the one to clean, with or without the lease."},
+    {"halted", "Whether writing is halted because the view looks partial."},
+    {"session_keys", "Keys of Spring Session's that the last complete pass met."},
+    {"sessions", "Session hashes that the last complete pass met."},
+    {"expiration_members", "Members of the expiration set that the last complete pass met."},
+    {"overdue_expiration_members", "Members of the expiration set that were past due."},
+    {"garbage", "What the last complete pass removed, or in a dry run would have."},
+    {"kept", "What the last complete pass left although it may be garbage."},
+};
+
+static void write_scope(Sheet *sheet, ScopeFamily family, const Lease *lease) {
+    Scope *scope = worker_scope(sheet->worker, lease);
+    const Findings *found = g_hash_table_lookup(sheet->worker->findings, scope);
+    if ((family >= SCOPE_HALTED && !lease_lets_us_clean(lease)) ||
+        (family >= SCOPE_SESSION_KEYS && !found))
+        return;
+    g_autofree char *database = g_strdup_printf("%d", lease->database);
+    if (family >= SCOPE_GARBAGE) {
+        for (Counter counter = 0; counter < COUNTER_COUNT; counter++)
+            if (counter_group(counter) == (family == SCOPE_KEPT ? GROUP_KEPT : GROUP_REMOVED))
+                SAMPLE(sheet, found->tally.counts[counter], "kind", counter_name(counter),
+                       "namespace", lease->space, "database", database);
+        return;
+    }
+    const Census census = found ? found->census : (Census){0};
+    const guint64 values[SCOPE_GARBAGE] = {
+        [SCOPE_LEASE_HELD] = lease->state == LEASE_OURS,
+        [SCOPE_ACTIVE] = lease_lets_us_clean(lease),
+        [SCOPE_HALTED] = scope->halted != NULL,
+        [SCOPE_SESSION_KEYS] = census_keys(&census),
+        [SCOPE_SESSIONS] = census.keys[KEY_SESSION] + census.keys[KEY_REDISSON_SESSION],
+        [SCOPE_EXPIRATION_MEMBERS] = census.expiration_members,
+        [SCOPE_OVERDUE_MEMBERS] = census.overdue_expiration_members,
+    };
+    SAMPLE(sheet, values[family], "namespace", lease->space, "database", database);
+}
+
+static void write_keys(Sheet *sheet, int database) {
+    const GPtrArray *primaries = store_topology(sheet->worker->store)->primaries;
+    double keys = 0;
+    for (guint i = 0; i < primaries->len; i++)
+        keys += (double)info_key_count(((const Node *)primaries->pdata[i])->vitals.info, database);
+    g_autofree char *label = g_strdup_printf("%d", database);
+    SAMPLE(sheet, keys, "database", label);
+}
+
+static void write_scopes(Sheet *sheet) {
+    const GPtrArray *leases = leases_all(sheet->worker->leases);
+    for (ScopeFamily family = 0; family < SCOPE_FAMILY_COUNT; family++) {
+        begin(sheet, scope_families[family].name, scope_families[family].help);
+        for (guint i = 0; i < leases->len; i++)
+            write_scope(sheet, family, leases->pdata[i]);
+    }
+    begin(sheet, "keys", "All keys, summed over the primaries.");
+    int written = -1; /* The leases of one database are next to each other. */
+    for (guint i = 0; i < leases->len; i++) {
+        const Lease *lease = leases->pdata[i];
+        if (lease_lets_us_clean(lease) && lease->database != written) {
+            written = lease->database;
+            write_keys(sheet, written);
+        }
+    }
+}
+
+void metrics_write(GString *page, const Worker *worker, bool audit_keeps_up) {
+    Sheet sheet = {.text = page, .worker = worker};
+    write_state(&sheet, audit_keeps_up);
+    write_writes(&sheet);
+    write_nodes(&sheet);
+    write_scopes(&sheet);
+}

@@ -1,0 +1,69 @@
+#include "daemon/schedule.h"
+
+#include "base/fault.h"
+
+/* A failover brings several requests within moments. */
+#define GATHER_FOR (250 * MILLISECOND)
+#define LONGEST_HOLDOFF (30 * SECOND)
+#define CALM_AFTER (2 * LONGEST_HOLDOFF)
+/* A halt or a denial seldom mends itself in a moment. */
+#define SHORTEST_RETRY SECOND
+#define SHORTEST_RETRY_WHEN_REFUSED (30 * SECOND)
+
+Schedule schedule_new(Micros interval) {
+    return (Schedule){.interval = interval, .due_at = G_MAXINT64};
+}
+
+static void due_by(Schedule *schedule, Micros time, const char *reason) {
+    if (time >= schedule->due_at)
+        return;
+    schedule->due_at = time;
+    g_strlcpy(schedule->reason, reason, sizeof schedule->reason);
+}
+
+void schedule_demand(Schedule *schedule, Micros now, const char *reason) {
+    schedule->covered_at = 0;
+    schedule->is_demanded = true;
+    due_by(schedule, now, reason);
+}
+
+void schedule_request(Schedule *schedule, Micros now, const char *reason) {
+    schedule->covered_at = 0;
+    if (schedule->is_requested)
+        return;
+    schedule->is_requested = true;
+    if (!schedule->is_running && now - schedule->ended_at > CALM_AFTER)
+        schedule->holdoff = 0;
+    due_by(schedule, MAX(now + GATHER_FOR, schedule->ended_at + schedule->holdoff), reason);
+}
+
+void schedule_inherit(Schedule *schedule, Micros pass_ended_at) {
+    *schedule = schedule_new(schedule->interval);
+    schedule->covered_at = pass_ended_at;
+    due_by(schedule, pass_ended_at + schedule->interval, "the interval is up");
+}
+
+void schedule_begin(Schedule *schedule) {
+    if (schedule->is_requested)
+        schedule->holdoff = clock_back_off(schedule->holdoff, SECOND, LONGEST_HOLDOFF);
+    schedule->is_requested = false;
+    schedule->is_demanded = false;
+    schedule->is_running = true;
+    schedule->due_at = G_MAXINT64;
+}
+
+void schedule_end(Schedule *schedule, Micros now, int fault) {
+    schedule->is_running = false;
+    schedule->ended_at = now;
+    schedule->covered_at = fault == 0 && schedule->due_at == G_MAXINT64 ? now : 0;
+    if (schedule->is_requested && !schedule->is_demanded)
+        schedule->due_at = MAX(schedule->due_at, now + schedule->holdoff);
+    if (fault == 0) {
+        schedule->retry = 0;
+        due_by(schedule, now + schedule->interval, "the interval is up");
+        return;
+    }
+    Micros shortest = fault == FAULT_INCOMPLETE ? SHORTEST_RETRY : SHORTEST_RETRY_WHEN_REFUSED;
+    schedule->retry = clock_back_off(schedule->retry, shortest, schedule->interval);
+    due_by(schedule, now + schedule->retry, "the last pass was not complete");
+}

@@ -1,0 +1,35 @@
+/* schedule.h: when the next pass is due, and why. It is arithmetic alone: the caller brings the
+ * clock. */
+#pragma once
+
+#include "base/clock.h"
+
+#include <stdbool.h>
+
+typedef struct {
+    Micros interval;
+    Micros due_at;     /* G_MAXINT64 while a pass runs and nothing has asked for another. */
+    char reason[96];   /* Reads after "because". */
+    Micros covered_at; /* The end of the last complete pass; 0 if anything was missed since. */
+
+    /* Private. */
+    bool is_running;
+    bool is_requested;
+    bool is_demanded;
+    Micros ended_at;
+    Micros holdoff; /* The least rest before a pass that is requested. */
+    Micros retry;
+} Schedule;
+
+Schedule schedule_new(Micros interval); /* Nothing is due. */
+
+/* A pass at once, or as soon as the running one has ended. */
+void schedule_demand(Schedule *schedule, Micros now, const char *reason);
+/* A pass soon. Requests that come together share one, and those that keep coming wait longer. */
+void schedule_request(Schedule *schedule, Micros now, const char *reason);
+/* Carries on from a complete pass of somebody else's. */
+void schedule_inherit(Schedule *schedule, Micros pass_ended_at);
+
+void schedule_begin(Schedule *schedule);
+/* `fault` is that of the pass: 0 if it was complete. */
+void schedule_end(Schedule *schedule, Micros now, int fault);

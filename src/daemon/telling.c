@@ -1,0 +1,135 @@
+#include "daemon/telling.h"
+
+#include "base/log.h"
+#include "base/units.h"
+#include "clean/tally_json.h"
+
+enum {
+    MOST_LISTED = 3
+};
+
+static void append_taken(GString *text, char *part) {
+    g_string_append(text, part);
+    g_free(part);
+}
+
+char *tell_role(const Worker *worker) {
+    if (!worker->is_up)
+        return worker->trouble ? g_strdup_printf("waiting for Redis: %s", worker->trouble)
+                               : g_strdup("connecting to Redis");
+    if (pause_holds(&worker->history->pause))
+        return g_strdup_printf("paused by %s", worker->history->pause.by);
+
+    const GPtrArray *leases = leases_all(worker->leases);
+    GString *text = g_string_new(worker->config->clean.dry_run ? "dry run in" : "cleaning");
+    guint cleaned = 0;
+    const char *holder = NULL;
+    for (guint i = 0; i < leases->len; i++) {
+        const Lease *lease = leases->pdata[i];
+        if (lease->state == LEASE_THEIRS && !holder)
+            holder = lease->holder ? lease->holder : "another daemon";
+        if (lease_lets_us_clean(lease) && ++cleaned <= MOST_LISTED) {
+            g_autofree char *name = bytes_escape(bytes_of(lease->space));
+            g_string_append_printf(text, "%s %s (database %d)", cleaned > 1 ? "," : "", name,
+                                   lease->database);
+        }
+    }
+    if (cleaned > MOST_LISTED)
+        g_string_append_printf(text, " and %u more", cleaned - MOST_LISTED);
+    if (cleaned == 0 && holder)
+        g_string_printf(text, "standing by: %s holds the lease", holder);
+    else if (cleaned == 0)
+        g_string_assign(text, "trying for the lease");
+    return g_string_free(text, FALSE);
+}
+
+static void append_activity(GString *text, const Worker *worker) {
+    if (worker->pass) {
+        g_autofree char *scanned = count_format(worker->pass->scanned_keys);
+        g_autofree char *expected = count_format(worker->pass->expected_keys);
+        g_string_append_printf(text, "; sweeping, at key %s of about %s", scanned, expected);
+    } else if (worker->schedule.due_at != G_MAXINT64) {
+        /* Whole minutes, so that an idle daemon seldom has to wake systemd. */
+        Micros wait = MAX(worker->schedule.due_at - clock_now(), 0);
+        g_string_append(text, "; next pass within ");
+        append_taken(text, duration_format((wait / MINUTE + 1) * MINUTE));
+    }
+}
+
+char *tell_status(const Worker *worker, bool audit_keeps_up) {
+    g_autofree char *role = tell_role(worker);
+    GString *text = g_string_new(role);
+    if (worker->is_up && pause_holds(&worker->history->pause)) {
+        g_autofree char *described = pause_describe(&worker->history->pause);
+        g_string_assign(text, described);
+    } else if (worker->is_up && worker->cleaner) {
+        append_activity(text, worker);
+    }
+    guint64 removed = 0;
+    bool is_halted = false;
+    for (guint i = 0; i < worker->ledger->scopes->len; i++) {
+        const Scope *scope = worker->ledger->scopes->pdata[i];
+        is_halted |= scope->halted != NULL;
+        for (Trigger trigger = 0; trigger < TRIGGER_COUNT; trigger++)
+            removed += tally_total(&scope->totals[trigger], GROUP_REMOVED);
+    }
+    if (is_halted && worker->cleaner)
+        g_string_append(text, "; HALTED, see the log");
+    if (!audit_keeps_up)
+        g_string_append(text, "; waiting for the audit trail");
+    if (removed > 0) {
+        append_taken(g_string_append(text, "; "), count_format(removed));
+        g_string_append(text, " removed so far");
+    }
+    return g_string_free(text, FALSE);
+}
+
+static void append_group(GString *text, const Tally *tally, CounterGroup group, const char *verb) {
+    guint listed = 0;
+    for (Counter counter = 0; counter < COUNTER_COUNT; counter++) {
+        if (counter_group(counter) != group || tally->counts[counter] == 0)
+            continue;
+        g_autofree char *count = count_format(tally->counts[counter]);
+        if (listed++ == 0)
+            g_string_append_printf(text, "; %s %s %s", verb, count, counter_name(counter));
+        else
+            g_string_append_printf(text, ", %s %s", count, counter_name(counter));
+    }
+    if (listed == 0 && group == GROUP_REMOVED)
+        g_string_append_printf(text, "; %s nothing", verb);
+}
+
+void tell_pass(const Pass *pass, bool is_dry_run) {
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_autofree char *took = duration_format_roughly(pass->ended_at - pass->started_at);
+    g_autofree char *scanned = count_format(pass->scanned_keys);
+    g_string_printf(text, "pass %s: %s keys in %s", pass_result_name(pass_result(pass)), scanned,
+                    took);
+    append_group(text, &pass->tally, GROUP_REMOVED, is_dry_run ? "would remove" : "removed");
+    append_group(text, &pass->tally, GROUP_REPAIRED, is_dry_run ? "would repair" : "repaired");
+    append_group(text, &pass->tally, GROUP_KEPT, "kept");
+    for (guint i = 0; i < MIN(pass->problems->len, MOST_LISTED); i++)
+        g_string_append_printf(text, "; %s", (const char *)pass->problems->pdata[i]);
+    if (pass->problems->len > MOST_LISTED)
+        g_string_append_printf(text, "; %u more problems", pass->problems->len - MOST_LISTED);
+    if (pass->fault == 0)
+        log_info("%s", text->str);
+    else
+        log_warning("%s", text->str);
+    for (guint i = 0; i < pass->other_namespaces->len; i++)
+        log_once("the configured namespaces are empty, but there are Spring sessions in %s",
+                 (const char *)pass->other_namespaces->pdata[i]);
+}
+
+json_t *tell_pass_as_json(const Pass *pass, const Scope *scope) {
+    json_t *problems = json_array();
+    for (guint i = 0; i < MIN(pass->problems->len, MOST_LISTED); i++)
+        json_array_append_new(problems, record_string(pass->problems->pdata[i]));
+    json_t *summary =
+        json_pack("{ss so so sI sI}", "result", pass_result_name(pass_result(pass)), "problems",
+                  problems, "halted", scope->halted ? record_string(scope->halted) : json_null(),
+                  "duration_ms", (json_int_t)((pass->ended_at - pass->started_at) / MILLISECOND),
+                  "scanned_keys", (json_int_t)pass->scanned_keys);
+    tally_add_to_json(summary, &scope->pass);
+    return summary;
+}

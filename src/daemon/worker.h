@@ -1,0 +1,64 @@
+/* worker.h: the daemon under one configuration. It reaches Redis, tries for the leases, and keeps
+ * a cleaner for those that it gets, unless there is a pause. A reload replaces the worker. */
+#pragma once
+
+#include "clean/cleaner.h"
+#include "config/config.h"
+#include "control/lease.h"
+#include "daemon/history.h"
+#include "daemon/schedule.h"
+
+/* What the last complete pass met in one scope. */
+typedef struct {
+    Tally tally;
+    Census census;
+} Findings;
+
+/* Read it freely; only worker.c changes it. */
+typedef struct {
+    Task *task;
+    const Config *config;
+    History *history;
+    Layout *layout;
+    Ledger *ledger;
+    Store *store;
+    Leases *leases;
+    GHashTable *findings; /* By Scope. */
+
+    bool is_up;
+    char *trouble; /* Why Redis cannot be used. NULL while it is up, and before the first try. */
+    Cleaner *cleaner;
+    Pass *pass; /* The one that is running. */
+    Schedule schedule;
+
+    /* Private. */
+    Recorder recorder;
+    bool is_first;
+    int trouble_code;
+    Task *step; /* The discovery or poll that is under way. */
+    Timer *next_step;
+    Timer *next_pass;
+    Micros retry_after;
+    Micros discover_at;
+    Micros discovered_at;
+    bool has_just_discovered;
+    char *control_trouble; /* Why our own keys cannot be used. */
+    char *logged_role;
+    GHashTable *counted_busy; /* By Node: what the history has of its time. */
+    GPtrArray *cleaned;       /* Of Scope: the cleaner's. */
+    bool is_checking_view;
+    bool is_cleaner_stopping;
+    bool is_stopping;
+    Task *release;
+} Worker;
+
+/* Borrows `config` and `history`. It takes over the totals of `predecessor`, which may be NULL.
+ * Its task fails if Redis turns the daemon away before it has ever let it in, and otherwise
+ * finishes only after worker_stop(). */
+Worker *worker_new(Task *parent, const Config *config, History *history, Recorder recorder,
+                   const Worker *predecessor);
+void worker_sweep(Worker *worker, const char *reason);
+/* Hands the leases over and stops the cleaner, within a few seconds. May be called again. */
+void worker_stop(Worker *worker, const char *reason);
+
+Scope *worker_scope(const Worker *worker, const Lease *lease);

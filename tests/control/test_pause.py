@@ -1,0 +1,131 @@
+"""pause, resume and status."""
+
+import datetime
+import json
+import signal
+import socket
+
+import pytest
+
+from support import wait_until
+from support.daemons import PAUSE_KEY, lease_key, wait_for_polls, working
+
+
+def test_a_pause_lasts_a_day_and_prints_its_end(springclean, server):
+    output = springclean.command("pause", server).stdout
+    assert 86_000 < server.client.ttl(PAUSE_KEY) <= 86_400
+    end = datetime.datetime.fromisoformat(output.split()[2].rstrip("."))
+    assert 86_000 < (end - datetime.datetime.now(datetime.UTC)).total_seconds() <= 86_400
+
+
+@pytest.mark.parametrize("duration", ["10", "soon", "0s"])
+def test_a_bad_duration_pauses_nothing(springclean, server, duration):
+    springclean.command("pause", server, duration, expect=64)
+    assert server.client.dbsize() == 0
+
+
+def test_a_daemon_obeys_a_pause_at_its_next_poll_and_sweeps_after_it(springclean, server, store):
+    daemon = working(springclean.daemon(server))
+    springclean.command("pause", server, "1h")
+    wait_for_polls(server, 2)
+    assert daemon.lines("paused by")
+
+    leak = store.leak()
+    daemon.signal(signal.SIGUSR1)
+    assert not wait_for_polls(server, 1).named("SCAN")
+    assert store.references(leak)
+    daemon.wait_for_notification("^STATUS=paused by .* until")
+
+    springclean.command("resume", server)
+    daemon.wait_for(lambda: not store.references(leak))
+
+
+def test_a_pause_ends_by_itself(springclean, server, store):
+    leak = store.leak()
+    springclean.command("pause", server, "1h")
+    daemon = springclean.daemon(server)
+    daemon.wait_for_log("paused by")
+    assert store.references(leak)
+    server.client.pexpire(PAUSE_KEY, 5000)
+    daemon.wait_for(lambda: not store.references(leak))
+
+
+def test_a_pause_outlasts_the_eviction_of_its_key_and_a_reload(springclean, server, store):
+    leak = store.leak()
+    springclean.command("pause", server, "1h")
+    daemon = springclean.daemon(server)
+    daemon.wait_for_log("paused by")
+
+    server.client.delete(PAUSE_KEY)
+    daemon.reconfigure({"sweep": {"interval": "1h"}})
+    daemon.signal(signal.SIGHUP)
+    daemon.wait_for_log("paused by", count=2)
+    wait_until(lambda: 3000 < server.client.ttl(PAUSE_KEY) <= 3600)
+    assert store.references(leak)
+    springclean.command("sweep", server, expect=75)
+
+    server.client.delete(PAUSE_KEY)
+    springclean.command("resume", server)
+    daemon.wait_for(lambda: not store.references(leak))
+
+
+def test_a_full_server_can_be_paused_and_resumed(springclean, server, flavour):
+    server.client.config_set("maxmemory", 1)
+    springclean.command("pause", server)
+    assert springclean.command("status", server, "--json").json["paused"]
+    springclean.command("resume", server)
+    assert not springclean.command("status", server, "--json").json["paused"]
+
+
+def test_a_pause_that_cannot_be_written_is_an_error(springclean, server):
+    url = server.add_user("reader", "secret", "~* +@all -@write")
+    result = springclean.command("pause", url, expect=77)
+    assert "Paused" not in result.stdout
+
+
+@pytest.mark.parametrize("value", ["1", b"\xff\0", '{"format":9,"state":"frozen"}', "[]"])
+def test_a_pause_in_an_unknown_form_still_holds(springclean, server, value):
+    server.client.set(PAUSE_KEY, value, ex=600)
+    assert springclean.command("status", server, "--json").json["paused"]
+
+
+def test_status_of_an_untouched_server(springclean, server):
+    assert springclean.command("status", server, "--json").json == {
+        "paused": False,
+        "pause": None,
+        "namespaces": [{"name": "spring:session", "database": 0, "lease": None, "last_pass": None}],
+    }
+    assert "nobody holds it" in springclean.command("status", server).stdout
+    assert server.client.dbsize() == 0
+
+
+def test_status_shows_the_holder_and_the_last_pass(springclean, server, store):
+    store.leak()
+    daemon = working(springclean.daemon(server))
+
+    def scope():
+        return springclean.command("status", server, "--json").json["namespaces"][0]
+
+    last_pass = wait_until(lambda: scope()["last_pass"])
+    assert last_pass["complete"]
+    assert last_pass["removed"]["sentinels"] == 1
+    lease = scope()["lease"]
+    assert (lease["host"], lease["pid"]) == (socket.gethostname(), daemon.pid)
+    assert lease["version"] in springclean("--version").stdout
+    text = springclean.command("status", server).stdout
+    assert f"process {daemon.pid}" in text
+    assert "1 sentinels" in text
+
+    daemon.stop()
+    assert scope()["lease"] is None
+    assert scope()["last_pass"]["complete"]
+
+
+@pytest.mark.parametrize("field", ["\x1b[2J", -1, 2**63 - 1, None, ["\x1b[2J", 1], {"a": 1}])
+def test_status_shows_whatever_is_in_our_keys_as_plain_text(springclean, server, field):
+    names = "by host pid version started_ms ended_ms result problems halted removed duration_ms"
+    record = json.dumps(dict.fromkeys(names.split(), field))
+    for key in PAUSE_KEY, lease_key(), lease_key().replace(":lease:", ":pass:"):
+        server.client.set(key, record, ex=600)
+    assert "\x1b" not in springclean.command("status", server).stdout
+    assert springclean.command("status", server, "--json").json["namespaces"][0]["lease"]

@@ -1,0 +1,118 @@
+"""/metrics and /healthz."""
+
+import contextlib
+import os
+import re
+import signal
+import socket
+import subprocess
+import time
+
+import pytest
+
+from support import Monitor, Store, wait_until
+from support.daemons import Metrics, standing_by, working
+from support.program import ROOT
+
+
+@pytest.fixture
+def metrics():
+    return Metrics()
+
+
+def test_the_figures_are_those_of_the_store(springclean, server, metrics):
+    store = Store(server.client, layout="sorted")
+    store.live()
+    store.leak()
+    server.client.set("somebody:else", 1)
+    working(springclean.daemon(server, config=metrics.config))
+
+    assert metrics("removed_total", kind="sentinels", namespace="spring:session") == 1
+    assert metrics("removed_total", trigger="sweep") == metrics("garbage") == 3
+    assert (metrics("sessions"), metrics("session_keys")) == (1, 5)
+    assert (metrics("expiration_members"), metrics("overdue_expiration_members")) == (2, 1)
+    assert (metrics("lease_held"), metrics("halted"), metrics("paused")) == (1, 0, 0)
+    assert abs(metrics("last_complete_pass_timestamp_seconds") - time.time()) < 600
+    wait_until(lambda: metrics("keys") == server.client.dbsize())
+    wait_until(lambda: metrics("redis_busy_seconds_total", node=server.address) > 0)
+
+
+def test_events_are_counted_and_timed(springclean, server, store, metrics):
+    session = store.live()
+    daemon = working(springclean.daemon(server, config=metrics.config))
+    daemon.wait_for(lambda: metrics("events_subscribed", node=server.address) == 1)
+    store.expire_now(session.hash)
+    daemon.wait_for(lambda: metrics("removed_total", trigger="event") == 2)
+    assert metrics("events_received_total", node=server.address) == 1
+    assert metrics("removal_latency_seconds_count") == 2
+    assert metrics("removal_latency_seconds_bucket", le="+Inf") == 2
+
+
+def test_a_scrape_asks_redis_nothing(springclean, server, metrics):
+    working(springclean.daemon(server, config=metrics.config))
+    with Monitor(server) as monitor:
+        for _ in range(20):
+            assert metrics("redis_up") == 1
+        assert monitor.names <= {"MGET", "PTTL", "PEXPIRE", "INFO", "PING", "EVAL", "SET", "UNLINK"}
+
+
+def test_a_standby_is_healthy(springclean, server, metrics):
+    working(springclean.daemon(server))
+    standing_by(springclean.daemon(server, config=metrics.config))
+    assert metrics.request("/healthz") == (200, "ok\n")
+    assert (metrics("redis_up"), metrics("active"), metrics("keys")) == (1, 0, None)
+
+
+def test_every_metric_is_documented(springclean, server, metrics):
+    working(springclean.daemon(server, config=metrics.config))
+    manual = (ROOT / "docs" / "monitoring.md").read_text()
+    names = re.findall(r"^# TYPE springclean_(\w+)", metrics.page, re.MULTILINE)
+    assert names
+    assert [name for name in names if not re.search(rf"`(springclean_)?{name}`", manual)] == []
+
+
+@pytest.mark.all
+def test_promtool_finds_no_fault(springclean, server, metrics):
+    namespaces = {"namespaces": ["spring:session", 'a "quoted\\ sessión']}
+    working(springclean.daemon(server, config=metrics.config | namespaces))
+    assert 'namespace="a \\"quoted\\\\ sessión"' in metrics.page
+    subprocess.run(["promtool", "check", "metrics"], input=metrics.page.encode(), check=True)
+
+
+def test_other_requests_are_refused(springclean, server, metrics):
+    springclean.daemon(server, config=metrics.config).wait_ready()
+    assert metrics.request("/")[0] == 404
+    assert metrics.request("/metrics", "POST")[0] in (405, 501)
+    assert metrics.request("/metrics", "HEAD") == (200, "")
+
+
+def test_slow_and_oversized_requests_hold_nothing_up(springclean, server, store, metrics, cleanup):
+    daemon = working(springclean.daemon(server, config=metrics.config))
+    requests = [b"GET /metrics HTTP/1.1\r\nHost:", b"GET /" + b"x" * 100_000, b"\0\xff\r\n\r\n"]
+    for request in requests * 70:
+        client = cleanup.enter_context(socket.create_connection(("127.0.0.1", metrics.port)))
+        with contextlib.suppress(ConnectionError):
+            client.sendall(request)
+
+    leak = store.leak()
+    daemon.signal(signal.SIGUSR1)
+    daemon.wait_for(lambda: not store.references(leak))
+    assert metrics.request("/healthz") == (200, "ok\n")
+    daemon.wait_for(lambda: len(os.listdir(f"/proc/{daemon.pid}/fd")) < 100)
+
+
+def test_a_port_in_use_is_a_bad_configuration(springclean, server):
+    daemon = springclean.daemon(server, config={"metrics": {"listen": server.address}})
+    assert f"cannot listen on {server.address}" in daemon.wait(expect=78).stderr
+    assert server.client.dbsize() == 0
+
+
+def test_a_reload_moves_the_endpoint(springclean, server, metrics):
+    daemon = working(springclean.daemon(server, config=metrics.config))
+    moved = Metrics()
+    daemon.reconfigure(moved.config)
+    daemon.signal(signal.SIGHUP)
+    daemon.wait_for_log("pass complete", count=2)
+    assert moved("passes_total") == 2
+    with pytest.raises(ConnectionRefusedError):
+        metrics.request("/healthz")

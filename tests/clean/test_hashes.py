@@ -59,9 +59,9 @@ def test_without_scripts_a_lost_ttl_is_not_repaired_but_cleaning_goes_on(
     store.write_hash(store.names(), ttl=None)
     with restored(server):
         store.leak()
-        result = springclean.command("sweep", url, "--json", expect=None)
-    assert counts(result.json, "repaired") == {}
-    assert "TTL" in result.stdout + result.stderr
+        summary = springclean.sweep(url)
+    assert counts(summary, "repaired") == {}
+    assert counts(summary, "kept") == {"sessions_without_ttl": 1}
 
 
 def test_partial_sessions_are_kept_and_counted(springclean, server, store):

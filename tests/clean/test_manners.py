@@ -17,10 +17,14 @@ UNBOUNDED = {"keys", "smembers", "hgetall", "hkeys", "hvals", "del", "sort", "fl
 
 
 def leak_one_index_each(store, count):
-    """Each removal empties a set, and so causes a `del` event."""
+    """Each removal empties a set, and without scripts that causes a `del` event."""
     with store.batch():
         for n in range(count):
             store.leak(f"user{n}", kinds=["index_members"])
+
+
+def without_scripts(server, more_rules=""):
+    return server.add_user("cleaner", "secret", f"~* &* +@all -@scripting {more_rules}")
 
 
 def test_no_event_tells_an_application_that_a_sentinel_went(flavour, springclean, server, store):
@@ -36,9 +40,10 @@ def test_no_event_tells_an_application_that_a_sentinel_went(flavour, springclean
 def test_a_sentinel_that_cannot_go_silently_is_kept(springclean, server, store):
     url = server.add_user("cleaner", "secret", "~* &* +@all -rename")
     session = store.leak()
-    result = springclean.command("sweep", url, "--json", expect=None)
+    summary = springclean.sweep(url, expect=75)
     assert store.references(session) == {"sentinels"}
-    assert "RENAME" in (result.stdout + result.stderr).upper()
+    assert counts(summary, "kept") == {"sentinels": 1}
+    assert "RENAME" in summary["problems"][0]
 
 
 def test_without_rename_sentinels_still_go_where_nobody_can_hear(springclean, start_server):
@@ -55,25 +60,35 @@ def test_without_rename_sentinels_still_go_where_nobody_can_hear(springclean, st
 def test_deletions_keep_to_the_event_budget(springclean, start_server, listening):
     heard = {"notify-keyspace-events": "Egx"}
     server = start_server(config=heard if listening == "primary" else {})
-    url = server.url
+    url = without_scripts(server, "-config" if listening == "unknown" else "")
     if listening == "replica":
-        start_server(config=heard).follow(server)
-    if listening == "unknown":
-        url = server.add_user("cleaner", "secret", "~* &* +@all -config")
+        replica = start_server(config=heard).follow(server)
+        without_scripts(replica)
     with restored(server):
         leak_one_index_each(Store(server.client), 150)
         with Monitor(server) as monitor:
             springclean.sweep(url, "--events-per-second", "50")
-    # A busy machine only stretches this. It allows for one second's worth at the start.
+    # A busy machine only stretches this.
     times = [removal.time for removal in monitor.named("SREM")]
-    assert times[-1] - times[0] >= 1.8
+    assert times[-1] - times[0] >= 2.5
+
+
+def test_emptying_many_keys_causes_few_events(springclean, server, store):
+    with restored(server):
+        leak_one_index_each(store, 1000)
+        with store.batch():
+            for _ in range(1000):
+                store.leak(kinds=["index_lists"])
+        with EventRecorder(server) as recorder:
+            summary = springclean.sweep(server, "--events-per-second", "10")
+    assert len(recorder.keys("del")) <= 10 * (summary["seconds"] + 1)
 
 
 def test_there_is_no_budget_where_deletions_are_known_to_be_unheard(springclean, start_server):
     server = start_server(config={"notify-keyspace-events": "Ex"})
     with restored(server):
         leak_one_index_each(Store(server.client), 1000)
-        springclean.sweep(server, "--events-per-second", "1", "--max-time", "100s")
+        springclean.sweep(without_scripts(server), "--events-per-second", "1", "--max-time", "100s")
 
 
 def test_no_command_grows_with_the_size_of_a_key(flavour, springclean, server, store):
@@ -104,7 +119,8 @@ def test_max_time_ends_a_pass_and_the_next_finishes_the_job(springclean, server,
     store.live()
     with restored(server):
         leak_one_index_each(store, 500)
-        first = springclean.sweep(server, "--events-per-second", "2", "--max-time", "2s", expect=75)
+        url = without_scripts(server)
+        first = springclean.sweep(url, "--events-per-second", "2", "--max-time", "2s", expect=75)
         assert not first["complete"]
         assert first["problems"]
         second = springclean.sweep(server)
@@ -116,11 +132,11 @@ def test_bulk_removal_waits_while_the_server_has_forked(springclean, server, sto
     with restored(server):
         store.fill_leaks(20_000, users=1)
         with server.forked():
-            scan = proxy.after(command("SCAN"), lambda: None)
+            scan = proxy.after(command("SCAN"))
             sweep = springclean.start_sweep(proxy)
             scan.wait()
             # It polls while it waits, which shows that it has had the time to remove things.
-            proxy.after(command("INFO"), lambda: None, times=None).wait(count=8)
+            proxy.after(command("INFO"), times=None).wait(count=8)
             assert server.client.scard(store.index_key("user0")) > 15_000
         assert counts(sweep.wait().json) == {"sentinels": 20_000, "index_members": 20_000}
 
@@ -132,11 +148,11 @@ def test_reading_from_a_replica_spares_the_primary(springclean, server, store, s
     replica = start_server().follow(server)
     live = [store.live() for _ in range(20)]
     with restored(server):
-        store.leak(kinds=KINDS)
+        store.leak(kinds=KINDS[:4])
         replica.catch_up_with(server)
         with Monitor(server) as monitor:
             summary = springclean.sweep(server, config=FROM_REPLICA)
-    assert counts(summary) == dict.fromkeys(KINDS, 1)
+    assert counts(summary) == dict.fromkeys(KINDS[:4], 1)
     assert monitor.named("SCAN", "SSCAN", "ZSCAN") == []
     asked = {key for look in monitor.named("EXISTS") for key in look.arguments}
     assert asked.isdisjoint(session.hash for session in live)

@@ -4,7 +4,14 @@ import pytest
 
 from support import JDK, KINDS, Monitor, Store, command, counts, restored
 
-REMOVAL = command("SREM")
+WRITES = ("SREM", "ZREM", "RENAME", "UNLINK", "EVAL", "EVALSHA")
+REMOVAL = command(*WRITES, containing=":index:")
+
+
+@pytest.fixture(params=["alone", "beside a live member"])
+def index_company(request, store):
+    """The last member of a set goes in another way than the rest."""
+    return set() if request.param == "alone" else {store.live().member}
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -17,12 +24,11 @@ def test_a_hash_that_appears_after_the_first_look_stops_the_removal(
     assert counts(springclean.sweep(proxy)) == {}
     assert hook.fired
     assert store.references(session) == {kind}
-    assert not any(
-        map(command("SREM", "ZREM", "RENAME", "UNLINK", containing=session.id), proxy.commands)
-    )
+    assert not any(map(command(*WRITES, containing=session.id), proxy.commands))
 
 
 def test_the_two_looks_are_a_settle_time_apart(springclean, server, store):
+    store.live()
     session = store.leak(kinds=["index_members"])
     with Monitor(server) as monitor:
         springclean.sweep(server, config={"settle": "1500ms"})
@@ -46,17 +52,20 @@ def test_an_index_member_is_put_back_if_its_hash_appears_at_the_removal(
 
 
 def test_a_member_is_put_back_even_if_the_reply_to_its_removal_is_lost(
-    springclean, server, store, proxy
+    springclean, server, store, proxy, index_company
 ):
     session = store.leak(kinds=["index_members"])
     proxy.before(REMOVAL, lambda: store.write_hash(session))
     cut = proxy.after(REMOVAL, proxy.cut)
     springclean.sweep(proxy, expect=None)
     assert cut.fired
-    assert store.references(session) == {"index_members"}
+    assert server.calls("srem") + server.calls("rename") == 1
+    assert server.client.smembers(session.index) == index_company | {session.member}
 
 
-def test_a_member_is_put_back_on_a_full_server(flavour, springclean, server, store, proxy):
+def test_a_member_is_put_back_on_a_full_server(
+    flavour, springclean, server, store, proxy, index_company
+):
     session = store.leak(kinds=["index_members"])
 
     def revive_and_fill():
@@ -66,15 +75,17 @@ def test_a_member_is_put_back_on_a_full_server(flavour, springclean, server, sto
     hook = proxy.before(REMOVAL, revive_and_fill)
     springclean.sweep(proxy)
     assert hook.fired
-    assert store.references(session) == {"index_members"}
+    assert server.client.smembers(session.index) == index_company | {session.member}
 
 
-def test_a_login_during_the_removal_stays_in_its_index(springclean, server, store, proxy):
+def test_a_login_during_the_removal_stays_in_its_index(
+    springclean, server, store, proxy, index_company
+):
     dead = store.leak(kinds=["index_members"])
     logins = []
     proxy.before(REMOVAL, lambda: logins.append(store.live()))
     assert counts(springclean.sweep(proxy)) == {"index_members": 1}
-    assert server.client.smembers(dead.index) == {logins[0].member}
+    assert server.client.smembers(dead.index) == index_company | {logins[0].member}
 
 
 def test_a_sentinel_that_somebody_else_removed_is_not_counted(springclean, server, store, proxy):

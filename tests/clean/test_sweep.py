@@ -216,9 +216,10 @@ def test_a_dry_run_sends_no_write_at_all(flavour, springclean, server, store):
 def test_ctrl_c_ends_the_pass_with_a_true_summary(springclean, server, store, proxy):
     store.fill_live(50)
     live = snapshot(server)
-    # Emptying this many indexes takes far longer than the test.
     store.fill_leaks(5000, users=5000)
-    first_removal = proxy.after(command("RENAME"), lambda: None)
+    # Without scripts, emptying this many indexes within the budget would take most of an hour.
+    server.call("ACL", "SETUSER", "default", "-@scripting")
+    first_removal = proxy.after(command("RENAME", "SREM"))
     sweep = springclean.start_sweep(proxy, "--events-per-second", "2")
     first_removal.wait()
     sweep.signal(signal.SIGINT)

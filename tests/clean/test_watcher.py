@@ -29,7 +29,7 @@ def assert_intact(store, session):
 
 def expire_sentinel(store, session, proxy):
     """Returns once the daemon has heard of it and read the hash."""
-    read = proxy.after(command("HMGET", containing=session.hash), lambda: None)
+    read = proxy.after(command("HMGET", containing=session.hash))
     store.expire_now(session.sentinel)
     read.wait()
 
@@ -127,22 +127,19 @@ def test_an_expired_bucket_leads_to_the_dead_sessions_that_it_held(
     assert store.references(neighbour) >= {"sentinels", "index_members"}
 
 
-@pytest.mark.all
-def test_a_bucket_that_no_sweep_has_seen_is_read_as_its_minute_nears(springclean, server, proxy):
+def test_a_bucket_that_no_sweep_has_seen_is_read_as_its_expiry_nears(springclean, server, proxy):
     store = Store(server.client, layout="operator")
-    store.live()
+    neighbour = store.live()
     daemon = springclean.daemon(proxy).wait_until_watching(server)
     with without_a_scan(server):
-        dying = store.names(due_ms=server.client.time()[0] * 1000 + 10_000)
-        read = proxy.after(command("SSCAN", containing=dying.bucket), lambda: None)
-        store.write_hash(store.leak(id=dying.id, kinds=["sentinels"]))
-        with store.batch():
-            store.send("SADD", dying.bucket, dying.bucket_member)
-            store.send("EXPIRE", dying.bucket, 600)
-        daemon.wait_for(lambda: read.fired, "the bucket to be read", timeout=180)
+        read = proxy.after(command("HMGET"))
+        dying = store.live(interval=1)
+        # Kept on the brink until the daemon has found it and looked at its session.
+        daemon.wait_for(lambda: read.fired or not server.client.expire(dying.bucket, 6), "a look")
         server.client.delete(dying.hash)
         store.expire_now(dying.bucket)
         wait_until_clean(daemon, store, dying)
+    assert_intact(store, neighbour)
 
 
 def test_an_event_alone_condemns_nothing(springclean, server, store):
@@ -197,7 +194,7 @@ def test_a_dry_daemon_sends_no_write(springclean, server, store, proxy):
     store.leak()
     with Monitor(server) as monitor:
         daemon = springclean.daemon(proxy, "--dry-run").wait_until_watching(server)
-        looks = proxy.after(command("EXISTS", containing=dying.hash), lambda: None, times=None)
+        looks = proxy.after(command("EXISTS", containing=dying.hash), times=None)
         store.expire_now(dying.hash)
         looks.wait(count=2)
         daemon.stop()
@@ -212,7 +209,7 @@ def test_a_lost_link_is_replaced_and_a_sweep_makes_up_for_the_gap(
 ):
     dying, neighbour = store.live(), store.live()
     daemon = springclean.daemon(proxy).wait_until_watching(server)
-    subscribed_again = proxy.after(command("PSUBSCRIBE"), lambda: None)
+    subscribed_again = proxy.after(command("PSUBSCRIBE"))
     missed = store.leak()
     {
         "subscriber killed": lambda: server.call("CLIENT", "KILL", "TYPE", "pubsub"),

@@ -22,7 +22,7 @@ ROOT = Path(__file__).resolve().parents[2]
 # Tests are small, so they need neither the default wait nor the default pace.
 QUICK = {"settle": "100ms", "sweep": {"pace": "max"}}
 
-PASS_ENDED = r"[Ss]wept"
+PASS_ENDED = r"\bpass (complete|incomplete|halted|denied): "
 
 _SANITIZER_REPORT = re.compile(r"ERROR: \w+Sanitizer|Sanitizer:DEADLYSIGNAL|: runtime error: ")
 _CRASHES = {-signal.SIGABRT, -signal.SIGSEGV, -signal.SIGBUS, -signal.SIGFPE, -signal.SIGILL}

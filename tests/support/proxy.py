@@ -79,7 +79,7 @@ class Proxy:
         """Calls action() when all earlier commands have run, before the server sees this one."""
         return self._add(Hook("before", matches, action, skip, times))
 
-    def after(self, matches, action, skip=0, times=1):
+    def after(self, matches, action=lambda: None, skip=0, times=1):
         """Calls action() when the server has run the command, before the client sees its reply."""
         return self._add(Hook("after", matches, action, skip, times))
 

@@ -115,9 +115,8 @@ static GError *greeting_error(const Link *link, const char *command, const redis
     bool is_auth = g_str_equal(command, "AUTH");
     bool is_ping = g_str_equal(command, "PING");
     if (is_ping && reply.status == REPLY_DENIED && g_str_has_prefix(value->str, "NOAUTH"))
-        return g_error_new(FAULT, FAULT_DENIED,
-                           "%s needs a password: set redis.password_file or REDISCLI_AUTH",
-                           link->address->name);
+        return g_error_new(FAULT, FAULT_DENIED, "%s needs a password: set %s", link->address->name,
+                           link->access->password_setting);
     /* A server that cannot save fails PING and still serves reads; others say so command by
      * command. Names and read modes are niceties that many services block. */
     if (is_ping ? value_is(value, "PONG") || reply.status == REPLY_BUSY ||

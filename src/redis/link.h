@@ -14,6 +14,7 @@
 typedef struct {
     const TlsOptions *tls; /* NULL for a plain connection. */
     Credentials credentials;
+    const char *password_setting; /* Where a user would put the password. */
 } Access;
 
 typedef struct {

@@ -2,18 +2,24 @@
 
 import collections
 import contextlib
+import functools
 import itertools
+import re
 import time
 
+import redis
 from redis.commands import CoreCommands
 from redis.crc import REDIS_CLUSTER_HASH_SLOTS as SLOT_COUNT
 from redis.crc import key_slot
 
 from .node import Node
+from .ports import free_port
 from .resp import to_bytes
 from .waiting import DEADLINE_S, wait_until
 
 _GOSSIP_EVERY_S = 0.5
+_PATIENT_MS = 10 * DEADLINE_S * 1000
+_IMPATIENT_MS = 1000
 
 
 def slot_of(key):
@@ -29,8 +35,8 @@ class Cluster(contextlib.ExitStack):
             snapshot(*cluster.primaries)
 
     `replicas` is for each primary. The other arguments are Node's, and go to every node; with
-    name="localhost" the nodes announce that name. Nothing fails over by itself unless `config`
-    shortens cluster-node-timeout.
+    name="localhost" the nodes announce that name. Nothing fails over by itself, except inside
+    impatient().
     """
 
     def __init__(self, primaries=3, replicas=0, config=None, **options):
@@ -41,9 +47,10 @@ class Cluster(contextlib.ExitStack):
         self._shape = primaries, replicas
         self._options = options
         self._owners = []  # by slot
+        self._node_timeout_ms = _PATIENT_MS
         self._config = {
             "cluster-enabled": "yes",
-            "cluster-node-timeout": 10 * DEADLINE_S * 1000,
+            "cluster-node-timeout": _PATIENT_MS,
             "cluster-allow-replica-migration": "no",
             # CLUSTER SLOTS hides a replica that has not yet received a byte.
             "repl-ping-replica-period": 1,
@@ -147,11 +154,14 @@ class Cluster(contextlib.ExitStack):
 
         def agree():
             nonlocal next_gossip
-            agreed = self._agree(nodes)
-            if not agreed and time.monotonic() > next_gossip:
-                self.gossip(nodes)
-                next_gossip = time.monotonic() + _GOSSIP_EVERY_S
-            return agreed
+            with contextlib.suppress(redis.BusyLoadingError):
+                if self._agree(nodes):
+                    return True
+                # Impatient nodes talk often enough, and may be voting.
+                if self._node_timeout_ms == _PATIENT_MS and time.monotonic() > next_gossip:
+                    self.gossip(nodes)
+                    next_gossip = time.monotonic() + _GOSSIP_EVERY_S
+            return False
 
         wait_until(agree, lambda: f"agreement:\n{nodes[0].call('CLUSTER', 'NODES').decode()}")
         self.adopt_view(nodes[0])
@@ -169,6 +179,43 @@ class Cluster(contextlib.ExitStack):
             and replicas <= {replica for *_, listed in views[0] for replica in listed}
             and all(roles[node]["master_link_status"] == "up" for node in replicas)
         )
+
+    @contextlib.contextmanager
+    def impatient(self):
+        """Inside, a node that is silent for a second is failed over. Settles at the end."""
+        self._set_node_timeout(_IMPATIENT_MS)
+        yield
+        self.settle()
+        self._set_node_timeout(_PATIENT_MS)
+        self.settle()
+
+    def _set_node_timeout(self, milliseconds):
+        self._node_timeout_ms = milliseconds
+        for node in self.running:
+            wait_until(functools.partial(self._takes_timeout, node), "a node to load its data")
+
+    def _takes_timeout(self, node):
+        with contextlib.suppress(redis.BusyLoadingError):
+            return node.call("CONFIG", "SET", "cluster-node-timeout", self._node_timeout_ms)
+
+    def restart_empty(self, node):
+        """Kills the node, if it is running, and starts it with its identity but no data."""
+        node.kill()
+        node.restart(keep_data=False)
+        self._set_node_timeout(self._node_timeout_ms)
+
+    def cut_off(self, node):
+        """Restarts the node so that clients reach it, but it hears no more of the other nodes.
+        It goes on serving its slots whatever they decide. Needs Redis 7."""
+        node.call("SAVE")
+        node.stop()
+        silent_port = free_port()
+        path = node.directory / "nodes.conf"
+        path.write_text(re.sub(r"@\d+", f"@{silent_port}", path.read_text()))
+        with open(node.config_path, "a") as config:
+            config.write(f"cluster-port {free_port()}\n")
+        node.start()
+        wait_until(lambda: self.state(node)["cluster_state"] == "ok", "the node to serve again")
 
     def catch_up(self):
         """Waits until the replicas have all that has been written."""
@@ -231,15 +278,19 @@ class Cluster(contextlib.ExitStack):
         self.settle()
 
 
+def _key_of(command):
+    return command[3 if command[0] == "EVAL" else 1]
+
+
 class ClusterClient(CoreCommands):
-    """The commands of redis.Redis that begin with a key, each sent to the key's owner as the
+    """The commands of redis.Redis that have a key, each sent to the key's owner as the
     Cluster last saw it. It follows no redirect, so a test learns of one that it did not expect."""
 
     def __init__(self, cluster):
         self._cluster = cluster
 
     def execute_command(self, *command, **options):
-        return self._cluster.owner(command[1]).client.execute_command(*command, **options)
+        return self._cluster.owner(_key_of(command)).client.execute_command(*command, **options)
 
     def pipeline(self, transaction=False):
         assert not transaction, "a transaction cannot span slots"
@@ -253,7 +304,7 @@ class _Pipeline(CoreCommands):
         self._order = []
 
     def execute_command(self, *command, **options):
-        node = self._cluster.owner(command[1])
+        node = self._cluster.owner(_key_of(command))
         if node not in self._pipelines:
             self._pipelines[node] = node.client.pipeline(transaction=False)
         self._pipelines[node].execute_command(*command, **options)

@@ -36,9 +36,20 @@ class Node(Server):
         return super().url.replace("redis://", "rediss://" if self.tls else "redis://", 1)
 
     @property
+    def primaries(self):
+        """So that a single server can stand where a Cluster or Sentinels does."""
+        return [self]
+
+    @property
     def running(self):
         return self.process.poll() is None
 
     @property
     def is_primary(self):
         return self.info("replication")["role"] == "master"
+
+    def hang_up_on_springclean(self):
+        """Closes its connections, and no others."""
+        for client in self.client.client_list():
+            if client["name"] == "springclean":
+                self.client.client_kill_filter(_id=client["id"])

@@ -37,8 +37,8 @@ class Authority:
     def _create(self, extensions, signer):
         stem = self._directory / str(next(self._serials))
         made = Certificate(f"{stem}.crt", f"{stem}.key")
-        command = "openssl req -x509 -config /dev/null -noenc -days 2 -newkey ec".split()
-        command += ["-pkeyopt", "ec_paramgen_curve:P-256"]
+        command = ["openssl", "req", "-x509", "-config", "/dev/null", "-noenc", "-days", "2"]
+        command += ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"]
         command += ["-subj", f"/CN={self._directory.name} {stem.name}"]
         command += ["-out", made.cert_file, "-keyout", made.key_file]
         for extension in extensions:

@@ -1,0 +1,55 @@
+"""A node of a cluster can say in good faith that a live session does not exist. Each case here is
+shown twice: springclean keeps the session's references, and a build without the fence does not."""
+
+import pytest
+
+from support import Store, counts, snapshot
+from support.cluster import Cluster, slot_of
+from support.litter import session_on
+from support.mutant import mutant
+
+
+@pytest.fixture
+def unfenced(tmp_path, cleanup):
+    edit = ("if (!topology->is_cluster) {", "if (true) {")
+    return cleanup.enter_context(mutant(tmp_path, "clean/fence.c", *edit))
+
+
+def log_in(cluster, hash_node, index_node):
+    names = session_on(cluster, hash_node, index_node)
+    return Store(cluster.client).live(names.user, names.id)
+
+
+def test_a_deposed_primary_condemns_nothing_on_other_nodes(springclean, unfenced, start):
+    cluster = start(Cluster, replicas=1)
+    deposed, bystander, _ = cluster.primaries
+    [successor] = cluster.replicas_of(deposed)
+    cluster.cut_off(deposed)
+    cluster.fail_over(successor, without=[deposed])
+    session = log_in(cluster, successor, bystander)
+    expected = snapshot(*cluster.primaries)
+    assert deposed.is_primary and not deposed.client.exists(session.hash)
+
+    springclean.sweep(deposed, expect=None)
+    assert snapshot(*cluster.primaries) == expected
+
+    unfenced.sweep(deposed, expect=None)
+    assert successor.client.exists(session.hash)
+    assert not bystander.client.sismember(session.index, session.member)
+
+
+def test_a_session_that_a_broken_migration_stranded_is_not_dead(springclean, unfenced, cluster):
+    source, target, bystander = cluster.primaries
+    session = log_in(cluster, source, bystander)
+    slot = slot_of(session.hash)
+    cluster.begin_migration(slot, target)
+    cluster.move_keys(slot, target, [session.hash])
+    source.call("CLUSTER", "SETSLOT", slot, "STABLE")
+    assert not source.client.exists(session.hash)
+
+    summary = springclean.sweep(cluster, expect=75)
+    assert counts(summary) == {}
+    assert "--cluster fix" in str(summary["problems"])
+
+    unfenced.sweep(cluster, expect=None)
+    assert not bystander.client.sismember(session.index, session.member)

@@ -7,6 +7,7 @@ libspringclean_a_SOURCES += \
 	src/cli/commands.def \
 	src/cli/help.c \
 	src/cli/help.h \
+	src/cli/init.c \
 	src/cli/output.c \
 	src/cli/output.h \
 	src/cli/pause.c \
@@ -20,3 +21,5 @@ libspringclean_a_SOURCES += \
 	src/cli/sweep_summary.h \
 	src/cli/table.c \
 	src/cli/table.h
+
+unit_tests_SOURCES += tests/unit/cli/test_output.c

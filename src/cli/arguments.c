@@ -113,7 +113,9 @@ static bool read_operands(Arguments *arguments, const Command *command, char **w
     for (char **word = words; *word; word++) {
         if (g_str_equal(*word, "--"))
             continue;
-        bool is_url = !command->is_standalone && strstr(*word, "://");
+        bool is_url = strstr(*word, "://");
+        if (is_url && command->is_standalone)
+            return refuse(error, "%s takes no URL", command->name);
         char **place = is_url ? &arguments->url : &arguments->operand;
         if (is_url && *place)
             return refuse(error, "give one URL; a list of seeds belongs in the file");

@@ -271,7 +271,7 @@ void document_append_text(GString *yaml, const char *text) {
         gunichar character = g_utf8_get_char(text);
         if (character == '"' || character == '\\')
             g_string_append_c(yaml, '\\');
-        if (g_unichar_isgraph(character) || character == ' ')
+        if (character == ' ' || (g_unichar_isprint(character) && !g_unichar_isspace(character)))
             g_string_append_unichar(yaml, character);
         else
             g_string_append_printf(yaml, "\\U%08X", character);

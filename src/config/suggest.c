@@ -42,10 +42,13 @@ static const char *nearest(const char *name, const GPtrArray *known) {
     guint least = G_MAXUINT;
     for (guint i = 0; i < known->len; i++) {
         const char *candidate = known->pdata[i];
-        bool is_close = 3 * edit_distance(word, last_word(candidate)) <= strlen(word) ||
+        guint distance = edit_distance(word, last_word(candidate));
+        bool is_close = 3 * (size_t)distance <= strlen(word) ||
                         (strlen(word) >= 3 && strstr(last_word(candidate), word));
-        if (is_close && edit_distance(typed, candidate) < least) {
-            least = edit_distance(typed, candidate);
+        /* The section only breaks ties. */
+        guint rank = distance * NAME_LIMIT + edit_distance(typed, candidate);
+        if (is_close && rank < least) {
+            least = rank;
             best = candidate;
         }
     }

@@ -8,8 +8,8 @@
 
 enum {
     FILE_VERSION = 1,
-    /* journald drops an entry of more than 1,024 fields, and adds some of its own. */
-    MOST_DIGESTS = 900
+    /* journald takes 1,024 fields, but libsystemd only 512: it spends two iovecs on each. */
+    MOST_DIGESTS = 450
 };
 
 typedef struct {

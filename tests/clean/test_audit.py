@@ -275,7 +275,7 @@ def test_a_purge_takes_few_entries_and_none_has_too_many_fields(journal, confine
     confined.sweep(server, config={"audit": {"ids_per_minute": 100_000}})
     wait_until(lambda: journal.total() == 6000)
     assert len(set(journal.values("SESSION"))) == len(set(journal.values("USER"))) == 3000
-    assert max(sum(map(len, entry.values())) for entry in journal.entries) < 950
+    assert max(sum(map(len, entry.values())) for entry in journal.entries) <= 512
     assert len(journal.entries) < 300
 
 

@@ -132,8 +132,10 @@ class Process:
         return result
 
     def stop(self, expect=0):
+        # Only if it is frozen: SIGCONT at the moment of exit makes LeakSanitizer hang.
+        if self.running and "State:\tT" in Path(f"/proc/{self.pid}/status").read_text():
+            self.signal(signal.SIGCONT)
         self.signal(signal.SIGTERM)
-        self.signal(signal.SIGCONT)
         return self.wait(expect)
 
     def kill(self):

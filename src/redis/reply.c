@@ -99,10 +99,6 @@ bool value_is_nil(const redisReply *value) {
     return value && value->type == REDIS_REPLY_NIL;
 }
 
-bool value_is_array(const redisReply *value, size_t least_count) {
-    return value && value->type == REDIS_REPLY_ARRAY && value->elements >= least_count;
-}
-
 bool value_time_ms(const redisReply *value, gint64 *now_ms) {
     gint64 parts[2];
     for (size_t i = 0; i < 2; i++) {

@@ -43,8 +43,14 @@ bool value_integer(const redisReply *value, gint64 *number);
 bool value_bytes(const redisReply *value, Bytes *bytes); /* A string or a status. */
 bool value_is(const redisReply *value, const char *text);
 bool value_is_nil(const redisReply *value);
-bool value_is_array(const redisReply *value, size_t least_count);
+static inline bool value_is_array(const redisReply *value, size_t least_count) {
+    return value && value->type == REDIS_REPLY_ARRAY && value->elements >= least_count;
+}
+
 /* What PTTL answers in place of a time. */
-enum { TTL_NONE = -1, TTL_NO_KEY = -2 };
+enum {
+    TTL_NONE = -1,
+    TTL_NO_KEY = -2
+};
 /* The reply to TIME, in milliseconds since the epoch. */
 bool value_time_ms(const redisReply *value, gint64 *now_ms);

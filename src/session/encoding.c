@@ -10,10 +10,10 @@
     "\x00\x05value\x78\x72\x00\x10java.lang.Number\x86\xac\x95\x1d\x0b\x94\xe0\x8b\x02\x00\x00\x78\x70"
 #define JDK_INTEGER                                                                                \
     JDK_STREAM                                                                                     \
-        "\x73\x72\x00\x11java.lang.Integer\x12\xe2\xa0\xa4\xf7\x81\x87\x38\x02\x00\x01I" JDK_NUMBER_TAIL
+    "\x73\x72\x00\x11java.lang.Integer\x12\xe2\xa0\xa4\xf7\x81\x87\x38\x02\x00\x01I" JDK_NUMBER_TAIL
 #define JDK_LONG                                                                                   \
     JDK_STREAM                                                                                     \
-        "\x73\x72\x00\x0ejava.lang.Long\x3b\x8b\xe4\x90\xcc\x8f\x23\xdf\x02\x00\x01J" JDK_NUMBER_TAIL
+    "\x73\x72\x00\x0ejava.lang.Long\x3b\x8b\xe4\x90\xcc\x8f\x23\xdf\x02\x00\x01J" JDK_NUMBER_TAIL
 
 static guint64 big_endian(const char *data, size_t size) {
     guint64 value = 0;

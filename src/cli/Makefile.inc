@@ -23,3 +23,12 @@ libspringclean_a_SOURCES += \
 	src/cli/table.h
 
 unit_tests_SOURCES += tests/unit/cli/test_output.c
+
+libspringclean_a_SOURCES += \
+	src/cli/report.c \
+	src/cli/report_page.c \
+	src/cli/report_terminal.c \
+	src/cli/report_treemap.c \
+	src/cli/report_treemap.h \
+	src/cli/report_view.c \
+	src/cli/report_view.h

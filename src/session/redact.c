@@ -39,7 +39,7 @@ static bool find_secret_by_shape(Bytes key, Bytes *secret) {
     return !bytes_are_digits(*secret);
 }
 
-static bool find_secret(const Layout *layout, Bytes key, Bytes *secret) {
+bool redact_find_secret(const Layout *layout, Bytes key, Bytes *secret) {
     KeyName name = layout_classify(layout, key);
     if (name.kind == KEY_FOREIGN)
         return find_secret_by_shape(key, secret);
@@ -49,7 +49,7 @@ static bool find_secret(const Layout *layout, Bytes key, Bytes *secret) {
 
 char *redact_key(const Layout *layout, Bytes key) {
     Bytes secret;
-    if (!find_secret(layout, key, &secret))
+    if (!redact_find_secret(layout, key, &secret))
         return bytes_escape(key);
     size_t start = (size_t)(secret.data - key.data);
     size_t end = start + secret.size;

@@ -39,6 +39,8 @@ DEB_PACKAGES=(
 ALL_TEST_PACKAGES=(
     "${DEB_PACKAGES[@]}"
     binutils
+    chromium
+    time
     debootstrap
     git
     systemd-container

@@ -112,18 +112,16 @@ static void note_lag(Vitals *vitals) {
     vitals->replicas_lag = silent || vitals->read_at - vitals->marked_at > LAG_LIMIT;
 }
 
-/* A cluster names its replicas itself, by the addresses that clients should use. */
-static void note_replicas(Store *store, Vitals *vitals) {
+void vitals_add_replicas(Store *store, const Info *info, GPtrArray *nodes) {
     char *field = NULL;
-    g_ptr_array_set_size(vitals->replicas, 0);
-    for (guint n = 0; (field = replica_field(vitals->info, n)); n++, g_free(field)) {
+    for (guint n = 0; (field = replica_field(info, n)); n++, g_free(field)) {
         Bytes ip;
-        gint64 port = info_part_number(vitals->info, field, "port", 0);
-        if (!info_part(vitals->info, field, "ip", &ip) || port <= 0 || port > G_MAXUINT16)
+        gint64 port = info_part_number(info, field, "port", 0);
+        if (!info_part(info, field, "ip", &ip) || port <= 0 || port > G_MAXUINT16)
             continue;
         g_autofree char *host = bytes_escape(ip);
         g_autoptr(Address) address = address_new(host, (int)port);
-        g_ptr_array_add(vitals->replicas, store_node(store, address));
+        g_ptr_array_add(nodes, store_node(store, address));
     }
 }
 
@@ -144,8 +142,11 @@ bool vitals_note_info(Store *store, const Reply *reply) {
     if (old && g_strcmp0(info_text(old, "role"), info_text(vitals->info, "role")) != 0)
         commons_doubt_topology(store_commons(store));
     note_lag(vitals);
-    if (!info_is(vitals->info, "cluster_enabled", "1"))
-        note_replicas(store, vitals);
+    /* A cluster names its replicas itself, by the addresses that clients should use. */
+    if (!info_is(vitals->info, "cluster_enabled", "1")) {
+        g_ptr_array_set_size(vitals->replicas, 0);
+        vitals_add_replicas(store, vitals->info, vitals->replicas);
+    }
     return true;
 }
 

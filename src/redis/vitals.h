@@ -24,5 +24,7 @@ bool vitals_has_forked(const Node *node);
 /* It evicts keys when full, and has been full or nearly. */
 bool vitals_may_have_evicted(const Node *node);
 guint vitals_online_replicas(const Info *info);
+/* Adds the replicas that a primary's INFO lists to an array of Node. */
+void vitals_add_replicas(Store *store, const Info *info, GPtrArray *nodes);
 /* A replica that is known to keep up, or else the primary itself. */
 Node *vitals_reader(Node *primary);

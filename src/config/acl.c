@@ -47,7 +47,8 @@ char *acl_rule(const Config *config) {
         {true, "+cluster|info +cluster|slots +cluster|nodes"},
         {config->clean.read_from_replica, "+readonly"},
         {true, "+scan +sscan +zscan +type +exists +pttl +get +mget +hmget +hscan +zscore"},
-        {!config->clean.dry_run, "+rename +unlink +srem +zrem +sadd +set +pexpire +eval"},
+        {!config->clean.dry_run, "+rename +unlink +srem +zrem +sadd +set +pexpire"},
+        {!config->clean.dry_run, "+eval +evalsha +scard +sismember"},
     };
     GString *rule = g_string_new("-@all resetkeys resetchannels");
     append_all_keys(rule, config);

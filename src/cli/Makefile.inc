@@ -5,6 +5,10 @@ libspringclean_a_SOURCES += \
 	src/cli/command.c \
 	src/cli/command.h \
 	src/cli/commands.def \
+	src/cli/doctor.c \
+	src/cli/explain.c \
+	src/cli/findings.c \
+	src/cli/findings.h \
 	src/cli/help.c \
 	src/cli/help.h \
 	src/cli/init.c \
@@ -13,6 +17,8 @@ libspringclean_a_SOURCES += \
 	src/cli/pause.c \
 	src/cli/progress.c \
 	src/cli/progress.h \
+	src/cli/rehearsal.c \
+	src/cli/rehearsal.h \
 	src/cli/sweep.c \
 	src/cli/resume.c \
 	src/cli/run.c \

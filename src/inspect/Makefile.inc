@@ -26,3 +26,28 @@ libspringclean_a_SOURCES += \
 unit_tests_SOURCES += \
 	tests/unit/inspect/test_report_trace.c \
 	tests/unit/inspect/test_report_tree.c
+
+libspringclean_a_SOURCES += \
+	src/inspect/check_events.c \
+	src/inspect/check_load.c \
+	src/inspect/check_memory.c \
+	src/inspect/check_sessions.c \
+	src/inspect/checks.c \
+	src/inspect/checks.h \
+	src/inspect/cookie.c \
+	src/inspect/cookie.h \
+	src/inspect/evidence.c \
+	src/inspect/evidence.h \
+	src/inspect/exam.c \
+	src/inspect/exam.h \
+	src/inspect/explain.c \
+	src/inspect/explain.h \
+	src/inspect/fix.c \
+	src/inspect/fix.h \
+	src/inspect/permissions.c \
+	src/inspect/permissions.h \
+	src/inspect/probe.h \
+	src/inspect/probe_keys.c \
+	src/inspect/probe_nodes.c
+
+unit_tests_SOURCES += tests/unit/inspect/test_cookie.c

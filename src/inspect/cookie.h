@@ -1,0 +1,8 @@
+/* cookie.h: from what an operator has pasted to the session id that it stands for. */
+#pragma once
+
+#include <glib.h>
+
+/* The ids that an id or a session cookie may mean, as a NULL-terminated list that the caller frees.
+ * There are two where a custom id could also be the cookie of another, and none for blank text. */
+char **cookie_session_ids(const char *pasted);

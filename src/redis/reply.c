@@ -17,6 +17,7 @@ ReplyStatus reply_classify(const redisReply *value) {
         {"CLUSTERDOWN", false, REPLY_ELSEWHERE},
         {"MASTERDOWN", false, REPLY_ELSEWHERE},
         {"REDIRECT ", false, REPLY_ELSEWHERE},
+        {"NOSCRIPT", false, REPLY_ELSEWHERE}, /* The EVAL ahead of it was redirected. */
         {"NOAUTH", false, REPLY_DENIED},
         {"WRONGPASS", false, REPLY_DENIED},
         {"NOPERM", false, REPLY_DENIED},

@@ -109,7 +109,7 @@ static KeyName classify_in(const Namespace *space, Bytes key) {
 KeyName layout_classify(const Layout *layout, Bytes key) {
     KeyName best = {KEY_FOREIGN, NULL, key};
     size_t best_size = 0;
-    for (guint i = 0; i < layout->count; i++) {
+    for (guint i = 0; i < layout->count && key.size <= LONGEST_NAME; i++) {
         Bytes prefix = layout->spaces[i].prefix[KEY_FOREIGN];
         if (prefix.size <= best_size || !bytes_has_prefix(key, prefix))
             continue;

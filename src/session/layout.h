@@ -8,6 +8,9 @@
 #define LONG_PRINCIPAL_INDEX                                                                       \
     "org.springframework.session.FindByIndexNameSessionRepository." PRINCIPAL_INDEX
 
+/* A longer key is nobody's session, and a longer member is unreadable. */
+enum { LONGEST_NAME = 1024 * 1024 };
+
 /* Each kind's name has one variable part, its subject. */
 typedef enum {
     KEY_FOREIGN,

@@ -34,7 +34,9 @@ static Certainty weigh(KeyKind collection, Encoding encoding, Bytes id) {
 }
 
 Member member_read(KeyKind collection, Bytes raw, GString *scratch) {
-    Member member;
+    Member member = {ID_UNREADABLE, ENCODING_UNKNOWN, raw};
+    if (raw.size > LONGEST_NAME)
+        return member;
     member.encoding = text_decode(raw, scratch, &member.id);
     if (collection == KEY_BUCKET)
         bytes_strip_prefix(&member.id, BYTES("expires:"));

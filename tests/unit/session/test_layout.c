@@ -36,6 +36,15 @@ START_TEST(each_of_springs_names_has_its_kind_and_subject) {
 }
 END_TEST
 
+START_TEST(a_key_past_the_limit_is_foreign) {
+    g_autoptr(Layout) layout = layout_of(N, NULL);
+    g_autofree char *user = g_strnfill(LONGEST_NAME, 'a');
+    g_autofree char *key = g_strconcat(N ":index:", user, NULL);
+    ck_assert_int_eq(layout_classify(layout, (Bytes){key, LONGEST_NAME}).kind, KEY_SHORT_INDEX);
+    ck_assert_int_eq(layout_classify(layout, (Bytes){key, LONGEST_NAME + 1}).kind, KEY_FOREIGN);
+}
+END_TEST
+
 START_TEST(neighbours_and_nested_namespaces_are_foreign) {
     static const char *const keys[] = {
         "",
@@ -143,6 +152,7 @@ END_TEST
 
 UNIT_SUITE(layout) {
     tcase_add_test(tests, each_of_springs_names_has_its_kind_and_subject);
+    tcase_add_test(tests, a_key_past_the_limit_is_foreign);
     tcase_add_test(tests, neighbours_and_nested_namespaces_are_foreign);
     tcase_add_test(tests, the_longest_namespace_wins_in_any_order);
     tcase_add_test(tests, a_key_that_fits_no_row_of_the_longer_namespace_stays_in_the_shorter);

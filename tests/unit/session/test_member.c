@@ -30,6 +30,13 @@ START_TEST(nothing_and_the_name_of_an_index_are_no_ids) {
 }
 END_TEST
 
+START_TEST(a_member_past_the_limit_is_unreadable) {
+    g_autofree char *longest = g_strnfill(LONGEST_NAME, 'a');
+    ck_assert_int_eq(certainty_of(KEY_INDEX, ENCODING_PLAIN, longest), ID_IF_CUSTOM);
+    ck_assert_int_eq(certainty_of(KEY_INDEX, ENCODING_JSON, longest), ID_UNREADABLE);
+}
+END_TEST
+
 START_TEST(only_a_bucket_puts_expires_before_the_id) {
     g_autoptr(GString) scratch = g_string_new(NULL);
     Bytes raw = BYTES("\xac\xed\x00\x05\x74\x00\x2c"
@@ -66,6 +73,7 @@ UNIT_SUITE(member) {
     tcase_add_test(tests, a_uuid_is_certain_in_every_encoding_and_collection);
     tcase_add_test(tests, other_text_is_certain_only_if_serialized_and_outside_short_indexes);
     tcase_add_test(tests, nothing_and_the_name_of_an_index_are_no_ids);
+    tcase_add_test(tests, a_member_past_the_limit_is_unreadable);
     tcase_add_test(tests, only_a_bucket_puts_expires_before_the_id);
     tcase_add_test(tests, a_uuid_in_an_unknown_wrapping_is_never_an_id);
     tcase_add_test(tests, uuids_are_those_that_glib_accepts);

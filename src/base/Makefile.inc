@@ -6,6 +6,7 @@ libspringclean_a_SOURCES += \
 	src/base/fault.h \
 	src/base/glob.c \
 	src/base/glob.h \
+	src/base/json.h \
 	src/base/log.c \
 	src/base/log.h \
 	src/base/loop.c \

@@ -38,3 +38,11 @@ libspringclean_a_SOURCES += \
 	src/cli/report_treemap.h \
 	src/cli/report_view.c \
 	src/cli/report_view.h
+
+bashcompletiondir = $(datadir)/bash-completion/completions
+zshcompletiondir = $(datadir)/zsh/site-functions
+examplesdir = $(docdir)/examples
+dist_man_MANS = man/springclean.8 man/springclean.yaml.5
+dist_bashcompletion_DATA = completion/bash/springclean
+dist_zshcompletion_DATA = completion/zsh/_springclean
+dist_examples_DATA = etc/springclean.yaml

@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <sysexits.h>
 
-static int run_command(const Command *command, const Arguments *arguments, GError **error) {
+static int carry_out(const Command *command, const Arguments *arguments, GError **error) {
     g_autoptr(Config) config = NULL;
     g_autoptr(Layout) layout = NULL;
     if (!command->is_standalone) {
@@ -50,7 +50,7 @@ static int dispatch(char **words, GError **error) {
     if (*error)
         return EXIT_FAILURE;
     if (arguments && !g_hash_table_contains(arguments->flags, "help"))
-        return run_command(command, arguments, error);
+        return carry_out(command, arguments, error);
     help_print_command(command);
     return EXIT_SUCCESS;
 }

@@ -73,11 +73,6 @@ char *shell_word(const char *text) {
     return is_plain ? g_strdup(text) : g_shell_quote(text);
 }
 
-json_t *json_text(const char *text) {
-    g_autofree char *valid = text ? g_utf8_make_valid(text, -1) : NULL;
-    return valid ? json_string(valid) : json_null();
-}
-
 void print_json(const json_t *object) {
     /* Fifteen digits print 1.9 as itself. */
     json_dumpf(object, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(15));

@@ -3,8 +3,7 @@
 #pragma once
 
 #include "base/bytes.h"
-
-#include <jansson.h>
+#include "base/json.h"
 
 typedef enum {
     STYLE_PLAIN,
@@ -26,8 +25,4 @@ guint terminal_width(int descriptor); /* 0 if it is no terminal. */
 /* One word for a suggested command, quoted only if it needs to be. The caller frees it. */
 char *shell_word(const char *text);
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
-/* A JSON string, whatever the bytes: what is not UTF-8 becomes U+FFFD. Pass a key name through
- * redact_key() first, which loses nothing. */
-json_t *json_text(const char *text); /* JSON's null for NULL. */
 void print_json(const json_t *object);

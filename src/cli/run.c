@@ -6,7 +6,7 @@ static bool run(Context *context, GError **error) {
     return daemon && task_wait(daemon, error);
 }
 
-const Command daemon_command = {
+const Command run_command = {
     .name = "run",
     .summary = "Keep cleaning, as a daemon in the foreground",
     .description = "Answers expiry events, and sweeps at the start and every sweep.interval.\n"

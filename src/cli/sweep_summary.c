@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/units.h"
+#include "clean/tally_json.h"
 #include "cli/table.h"
 
 #include <stdio.h>
@@ -86,16 +87,6 @@ void sweep_summary_print(const SweepSummary *summary) {
         printf("`springclean doctor` says more about what is kept.\n");
 }
 
-static json_t *with_tally(json_t *object, const Tally *tally) {
-    for (CounterGroup group = 0; group < GROUP_COUNT; group++)
-        json_object_set_new(object, counter_group_name(group), json_object());
-    for (Counter counter = 0; counter < COUNTER_COUNT; counter++)
-        json_object_set_new(json_object_get(object, counter_group_name(counter_group(counter))),
-                            counter_name(counter),
-                            json_integer((json_int_t)tally->counts[counter]));
-    return object;
-}
-
 static json_t *json_lines(const GPtrArray *lines) {
     json_t *array = json_array();
     for (guint i = 0; i < lines->len; i++)
@@ -109,7 +100,8 @@ static json_t *json_scopes(const GPtrArray *scopes) {
         const Scope *scope = scopes->pdata[i];
         json_t *object = json_pack("{so si so}", "name", json_text(scope->space->name), "database",
                                    scope->database, "halted", json_text(scope->halted));
-        json_array_append_new(array, with_tally(object, &scope->pass));
+        tally_add_to_json(object, &scope->pass);
+        json_array_append_new(array, object);
     }
     return array;
 }
@@ -135,7 +127,7 @@ void sweep_summary_print_json(const SweepSummary *summary) {
         json_pack("{sb sb so sf sI}", "dry_run", summary->options->dry_run, "complete",
                   !pass->fault, "problems", json_lines(pass->problems), "seconds",
                   (double)milliseconds / 1000, "scanned_keys", (json_int_t)pass->scanned_keys);
-    with_tally(object, &pass->tally);
+    tally_add_to_json(object, &pass->tally);
     json_object_set_new(object, "namespaces", json_scopes(summary->scopes));
     json_object_set_new(object, "ttl_rules", json_rules(summary));
     json_object_set_new(object, "other_namespaces", json_lines(pass->other_namespaces));

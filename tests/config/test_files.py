@@ -159,7 +159,9 @@ def test_passwords_are_masked(check):
 
 
 def test_arguments_win_over_the_file(check):
-    shown = yaml.safe_load(check(CLEAN + "databases: 1", "redis://b/2", "-n", "x", "-n", "é").stdout)
+    shown = yaml.safe_load(
+        check(CLEAN + "databases: 1", "redis://b/2", "-n", "x", "-n", "é").stdout
+    )
     assert shown["redis"]["url"] == "redis://b:6379/2"
     assert (shown["namespaces"], shown["databases"], shown["dry_run"]) == (["x", "é"], [2], True)
 

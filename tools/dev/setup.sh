@@ -43,7 +43,9 @@ ALL_TEST_PACKAGES=(
     time
     debootstrap
     git
+    mandoc
     systemd-container
+    zsh
 )
 LINT_PACKAGES=(
     clang-format

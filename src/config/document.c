@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <yaml.h>
 
+#define NO_BREAK_SPACE "\xc2\xa0"
 #define QUOTE_IT "put quotes round a value that starts with a sign such as *, @ or %"
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(yaml_event_t, yaml_event_delete)
@@ -89,6 +90,8 @@ static bool refuse_syntax(const Builder *builder, GError **error) {
     int next = parser->error == YAML_SCANNER_ERROR ? *parser->buffer.pointer : 0;
     if (next == '\t')
         return refuse_at(error, builder->path, line, "a tab; YAML is indented with spaces");
+    if (next == '`')
+        return refuse_at(error, builder->path, line, "a backtick; remove any Markdown");
     if (next == '@' || next == '%' || g_strcmp0(parser->context, "while scanning an alias") == 0)
         return refuse_at(error, builder->path, line, "not valid YAML; %s", QUOTE_IT);
     if (!parser->context)
@@ -176,6 +179,10 @@ static bool add_scalar(Builder *builder, const yaml_event_t *event, guint line, 
     if (tag && !g_str_has_prefix(tag, "tag:yaml.org,2002:"))
         return refuse_at(error, builder->path, line,
                          "a YAML tag; quote a value that starts with !");
+    /* Text pasted from a web page looks right, but YAML reads "name: value" as one word. */
+    if (event->data.scalar.plain_implicit &&
+        (g_str_has_prefix(text, NO_BREAK_SPACE) || strstr(text, ":" NO_BREAK_SPACE)))
+        return refuse_at(error, builder->path, line, "a no-break space; type an ordinary one");
     static const char *const nulls[] = {"", "~", "null", "Null", "NULL", NULL};
     bool is_null = event->data.scalar.plain_implicit && g_strv_contains(nulls, text);
     g_autoptr(Value) value = value_new(is_null ? VALUE_NULL : VALUE_TEXT, line);

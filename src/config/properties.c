@@ -162,7 +162,8 @@ GPtrArray *properties_parse(const char *path, Bytes text, GError **error) {
         g_ptr_array_new_with_free_func((GDestroyNotify)g_hash_table_unref);
     g_autoptr(GRefString) shared_path = g_ref_string_new(path);
     Sheet sheet = {shared_path, documents};
-    bool is_read = g_str_has_suffix(path, ".properties") ? read_properties(&sheet, text, error)
+    g_autofree char *name = g_ascii_strdown(path, -1);
+    bool is_read = g_str_has_suffix(name, ".properties") ? read_properties(&sheet, text, error)
                                                          : read_yaml(&sheet, text, error);
     return is_read ? g_steal_pointer(&documents) : NULL;
 }

@@ -47,7 +47,7 @@ def settings(result):
     ],
     ids=["boot2", "boot3", "boot4"],
 )
-@pytest.mark.parametrize(("name", "sign"), [("application.yml", ": "), ("app.properties", "=")])
+@pytest.mark.parametrize(("name", "sign"), [("application.yml", ": "), ("APP.PROPERTIES", "=")])
 def test_each_generation_of_boot_is_read(init, redis, session, name, sign):
     values = {"host": "db", "port": 7000, "database": 2, "username": "ann", "password": "hunter2"}
     lines = [f"{redis}.{key}{sign}{value}" for key, value in values.items()]
@@ -143,6 +143,7 @@ def test_a_file_without_redis_settings_says_so(init):
     [
         ("spring.data.redis.host: ${UNSET_HOST}", "${UNSET_HOST} has no value"),
         ("spring.data.redis.host: ann:hunter2@db", "expected a host name"),
+        ("spring.data.redis: {host:\u00a0db}", "no-break space"),
         ("spring.data.redis.port: many", "whole number"),
         ("spring.data.redis.url: hunter2", "bad URL"),
         ("spring.data.redis.cluster.nodes: a", "host:port"),

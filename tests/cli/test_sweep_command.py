@@ -89,15 +89,18 @@ def test_a_terminal_has_colour_unless_it_is_declined(terminal, server, env, has_
     assert bool(re.search(r"\x1b\[[\d;]*m", sweep.output)) == has_colour
 
 
-def test_ctrl_c_replaces_the_progress_with_the_counts_so_far(terminal, endless):
-    endless.client.set("cache:a", 1)
-    sweep = terminal(endless, SLOW | {"ttl_rules": {"match": "cache:*", "ttl": "1h"}})
-    sweep.wait_for(r"\d+% +\d+ keys, \d+/s")
-    wait_until(lambda: endless.client.ttl("cache:a") > 0, "the rule to be applied")
+def test_ctrl_c_replaces_the_progress_with_the_counts_so_far(terminal, server, store):
+    # Each of these costs an event, so they go one a second.
+    with store.batch():
+        for _ in range(300):
+            store.write_hash(store.names(), {"lastAccessedTime": store.encoding.long(1)})
+    sweep = terminal(server, {"remove_partial_sessions": True, "sweep": {"events_per_second": 1}})
+    sweep.wait_for(r"\d+% +\d+ keys, [\d,]+/s.*waiting for event budget")
+    wait_until(lambda: server.client.dbsize() < 300, "the first removal")
     sweep.type("\x03")
     assert sweep.wait() == 75
-    assert re.match(r"(\^C)?Incomplete. Scanned \d+ keys in ", sweep.screen)
-    assert "  Removed   0  dead references\n  Repaired  1  keys under a TTL rule" in sweep.screen
+    assert sweep.screen.startswith("Incomplete. Scanned ")
+    assert f"  Removed  {300 - server.client.dbsize()}  partial sessions\n" in sweep.screen
     assert sweep.screen.endswith("springclean: interrupted\n")
 
 

@@ -95,6 +95,8 @@ def test_a_file_means_the_same_however_it_is_saved(check, form):
         ("sweep: {pace: 1%}\nsweep.pace: 2%", 2, "'sweep.pace' is repeated"),
         ("redis:\n\turl: redis://:hunter2@db", 2, "a tab"),
         ("redis:\n  url: redis://db\n\tusername: a", 3, "a tab"),
+        ("redis:\n  url:\u00a0redis://db\n  username: a", 2, "no-break space"),
+        ("```yaml\ndry_run: true\n```", 1, "Markdown"),
         ("settle: 10", 1, "with a unit"),
         ("settle: 9ms", 1, "from 10ms"),
         ("sweep: {interval: 999ms}", 1, "from 1s"),

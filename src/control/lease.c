@@ -25,6 +25,7 @@ typedef struct {
     Task *task;
     Leases *leases;
     guint count; /* Leases that are added meanwhile wait for the next poll. */
+    bool can_work;
     guint next;
     bool won;
     GError *failure;
@@ -162,10 +163,15 @@ static void on_read(void *data, const Round *round) {
     for (guint i = 0; i < poll->count; i++) {
         Lease *lease = lease_at(leases, i);
         observe(leases, lease, reply.value->element[1 + i]);
+        if (lease->vacancy && !poll->can_work)
+            decide(lease, LEASE_UNDECIDED);
         is_renewal_due |= lease->state == LEASE_OURS &&
                           lease->believed_until - clock_now() < LEASE_LASTS - RENEW_AFTER;
     }
-    renew(poll, is_renewal_due);
+    if (poll->can_work)
+        renew(poll, is_renewal_due);
+    else
+        task_finish(poll->task, NULL);
 }
 
 static void poll_free(void *data) {
@@ -174,10 +180,10 @@ static void poll_free(void *data) {
     g_free(poll);
 }
 
-Task *leases_poll(Task *parent, Leases *leases) {
+Task *leases_poll(Task *parent, Leases *leases, bool can_work) {
     Poll *poll = g_new(Poll, 1);
     *poll = (Poll){task_new(parent, poll, poll_free), leases,
-                   .count = leases->is_dry_run ? 0 : leases->all->len};
+                   .count = leases->is_dry_run ? 0 : leases->all->len, .can_work = can_work};
     Round *round = record_round(poll->task, leases->store);
     round_add_keyed(round, "MGET", BYTES(PAUSE_KEY));
     for (guint i = 0; i < poll->count; i++)

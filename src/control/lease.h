@@ -47,8 +47,9 @@ const GPtrArray *leases_all(const Leases *leases); /* Of Lease. */
 void leases_spend_inheritance(Leases *leases);
 
 /* Reads the pause and every lease in one round, then renews ours and claims the free ones. Call it
- * every CONTROL_POLL, one at a time. It fails if our keys could not be read or written. */
-Task *leases_poll(Task *parent, Leases *leases);
+ * every CONTROL_POLL, one at a time. It fails if our keys could not be read or written.
+ * A daemon that cannot work only reads, so that its leases run out and pass to one that can. */
+Task *leases_poll(Task *parent, Leases *leases, bool can_work);
 /* Hands ours over; no poll may follow. `pass_at` is when our last complete pass ended, or 0 if the
  * next holder should make one at once. It never fails. */
 Task *leases_release(Task *parent, Leases *leases, Micros pass_at);

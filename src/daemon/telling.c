@@ -39,7 +39,7 @@ char *tell_role(const Worker *worker) {
     if (cleaned == 0 && holder)
         g_string_printf(text, "standing by: %s holds the lease", holder);
     else if (cleaned == 0)
-        g_string_assign(text, "trying for the lease");
+        g_string_assign(text, "nobody holds the lease");
     return g_string_free(text, FALSE);
 }
 

@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 
 from support import Program, Store, binary_path, command, counts, digest, wait_until
-from support.daemons import Metrics, wait_for_polls, working
+from support.daemons import Metrics, holder_pid, lease_key, wait_for_polls, working
 from support.program import ROOT
 
 
@@ -164,7 +164,7 @@ def test_a_ttl_rule_is_recorded_without_key_names(springclean, server, audit):
 
 def test_a_write_whose_reply_is_lost_is_unconfirmed(springclean, proxy, store, audit):
     store.leak(kinds=["index_members"])
-    proxy.after(command("SREM"), proxy.cut)
+    proxy.after(command("SREM", "EVAL", containing=b":index:"), proxy.cut)
     springclean.sweep(proxy, config=audit.config, expect=None)
     assert [(entry["count"], entry["unconfirmed"]) for entry in audit.entries] == [(1, True)]
 
@@ -225,6 +225,14 @@ def test_a_full_disk_holds_cleaning_back_and_loses_nothing(short_of_space, serve
     daemon.stop()
     assert +audit.counts == {"index_members": 1, "sentinels": 1}
     assert len(daemon.lines("cannot write audit entries")) == 1
+
+
+def test_a_daemon_with_a_full_disk_leaves_the_lease_to_another(short_of_space, springclean, server):
+    assert not wait_for_polls(server, 4).named("PEXPIRE")
+    server.client.delete(lease_key())
+    short_of_space.wait_for_log("nobody holds the lease")
+    other = working(springclean.daemon(server))
+    assert holder_pid(server.client) == other.pid
 
 
 def test_what_is_lost_at_the_exit_is_reported_and_leaves_no_half_line(short_of_space, audit):

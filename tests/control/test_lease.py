@@ -6,6 +6,7 @@ import signal
 import pytest
 
 from support import Monitor, Store, snapshot, wait_until
+from support.cluster import Cluster
 from support.daemons import Metrics, holder_pid, lease_key, standing_by, wait_for_polls, working
 
 
@@ -185,3 +186,17 @@ def test_one_daemon_works_on_a_cluster(springclean, cluster):
     assert not store.references(leak)
     holder.stop()
     standby.wait_for_log("carrying on")
+
+
+def test_the_other_shards_are_cleaned_while_the_leases_shard_is_dead(springclean, start):
+    cluster = start(Cluster, config={"cluster-require-full-coverage": "no"})
+    doomed = cluster.owner(lease_key())
+    store = Store(cluster.client)
+    leaks = [store.leak(kinds=["sentinels"]) for _ in range(60)]
+    elsewhere = [s for s in leaks if doomed not in map(cluster.owner, (s.hash, s.sentinel))]
+    assert elsewhere
+    doomed.kill()
+
+    daemon = springclean.daemon(cluster)
+    daemon.wait_for_log("cleaning without a lease")
+    daemon.wait_for(lambda: not any(cluster.client.exists(s.sentinel) for s in elsewhere))

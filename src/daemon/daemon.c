@@ -44,17 +44,21 @@ static void publish_status(Daemon *daemon) {
     daemon->status = status;
 }
 
+static void become_ready(Daemon *daemon) {
+    if (!daemon->is_ready)
+        sd_notify(0, "READY=1");
+    daemon->is_ready = true;
+}
+
 static void on_tick(void *data) {
     Daemon *daemon = data;
     Micros now = clock_now();
     if (!daemon->is_stopping)
         publish_status(daemon);
-    if (!daemon->is_ready && !daemon->is_stopping && !task_has_ended(daemon->worker->task) &&
-        (daemon->worker->is_up || daemon->worker->trouble ||
-         now - daemon->started_at > READY_WITHIN)) {
-        daemon->is_ready = true;
-        sd_notify(0, "READY=1");
-    }
+    const Worker *worker = daemon->worker;
+    bool has_tried = worker->is_up || worker->trouble || now - daemon->started_at > READY_WITHIN;
+    if (has_tried && !daemon->is_stopping && !task_has_ended(worker->task))
+        become_ready(daemon);
     Micros wait = daemon->is_ready ? SECOND : TICK_UNTIL_READY;
     if (daemon->watchdog_period > 0) {
         if (now >= daemon->watchdog_due_at) {
@@ -166,6 +170,7 @@ static void on_reload(void *data) {
     Daemon *daemon = data;
     if (daemon->is_stopping)
         return;
+    become_ready(daemon);
     sd_notifyf(0, "RELOADING=1\nMONOTONIC_USEC=%" G_GINT64_FORMAT, clock_now());
     g_autoptr(GError) error = NULL;
     daemon->history.reload_failed = !reload(daemon, &error);
@@ -173,7 +178,6 @@ static void on_reload(void *data) {
         log_error("not reloaded, so the settings in force stay: %s", error->message);
         audit_reopen(daemon->audit, &newest_config(daemon)->audit, NULL);
     }
-    daemon->is_ready = true;
     sd_notify(0, "READY=1");
 }
 

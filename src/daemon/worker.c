@@ -286,7 +286,8 @@ static void poll_our_keys(Worker *worker) {
     g_autoptr(GArray) databases = store_databases(worker->store);
     for (guint i = 0; i < databases->len; i++)
         want_leases(worker, g_array_index(databases, int, i));
-    worker->step = leases_poll(worker->task, worker->leases, worker->recorder.keeps_up(worker->recorder.data));
+    worker->step =
+        leases_poll(worker->task, worker->leases, worker->recorder.keeps_up(worker->recorder.data));
     task_on_done(worker->step, on_polled, worker);
 }
 

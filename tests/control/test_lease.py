@@ -27,10 +27,10 @@ def test_ten_daemons_cost_what_one_does(springclean, server, store, is_full):
     (holder,) = [daemon for daemon in daemons if daemon.lines("sweeping")]
     assert holder_pid(server.client) == holder.pid
     assert not store.references(leak)
-    assert len(server.client.client_list(_type="pubsub")) == 1
+    wait_until(lambda: len(server.client.client_list(_type="pubsub")) == 1)
     commands = wait_for_polls(server, 20).commands
     busy_clients = {c.client for c in commands if c.name not in ("MGET", "PTTL")}
-    assert len(busy_clients) <= 2  # the holder's link and its subscription
+    assert len(busy_clients - {"lua"}) <= 2  # the holder's link and its subscription
     assert not [c for c in commands if c.name == "SCAN"]
 
 

@@ -46,7 +46,7 @@ def test_a_pause_ends_by_itself(springclean, server, store):
     daemon = springclean.daemon(server)
     daemon.wait_for_log("paused by")
     assert store.references(leak)
-    server.client.pexpire(PAUSE_KEY, 5000)
+    server.client.pexpire(PAUSE_KEY, 10_000)
     daemon.wait_for(lambda: not store.references(leak))
 
 

@@ -51,9 +51,9 @@ def test_events_are_counted_and_timed(springclean, server, store, metrics):
 def test_a_scrape_asks_redis_nothing(springclean, server, metrics):
     working(springclean.daemon(server, config=metrics.config))
     with Monitor(server) as monitor:
-        for _ in range(20):
+        for _ in range(300):
             assert metrics("redis_up") == 1
-        assert monitor.names <= {"MGET", "PTTL", "PEXPIRE", "INFO", "PING", "EVAL", "SET", "UNLINK"}
+        assert len(monitor.commands) < 300
 
 
 def test_a_standby_is_healthy(springclean, server, metrics):

@@ -61,16 +61,16 @@ class Demo:
             try:
                 wait_until(self.server.client.pubsub_numpat, "the daemon to subscribe")
                 wait_until(lambda: self.server.client.keys("springclean:*pass*"), "its first pass")
-                say("\nDora's session expires now, and no application is listening.\n")
+                say("\nDora's session expires now, and no application is listening.")
                 self.store.expire_now(session.hash)
                 expired_at = time.monotonic()
                 wait_until(lambda: not self.store.references(session), "the daemon to answer")
                 took = time.monotonic() - expired_at
+                say(f"Her sentinel and index entry were gone {took:.1f} s later.\n")
             finally:
                 daemon.send_signal(signal.SIGTERM)
         if daemon.returncode != 0:
             sys.exit(f"demo: springclean run exited with status {daemon.returncode}")
-        say(f"\nHer sentinel and index entry were gone {took:.1f} s later.")
 
     def play(self) -> None:
         chapter("1. A private Redis server with a leak")

@@ -26,7 +26,7 @@ AM_DISTCHECK_CONFIGURE_FLAGS = CFLAGS=-O0
 
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = .clang-format .clang-tidy .dockerignore containers debian dev pyproject.toml tests tools
+EXTRA_DIST = .clang-format .clang-tidy .dockerignore bench containers debian dev pyproject.toml tests tools
 
 # Each room adds its sources and headers to libspringclean_a_SOURCES, and its unit tests to
 # unit_tests_SOURCES.

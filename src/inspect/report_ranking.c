@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum {
-    LONGEST_NAME = 1024
+    LONGEST_SHOWN = 1024
 };
 
 typedef struct {
@@ -75,8 +75,8 @@ json_t *ranking_rows(const Ranking *ranking) {
 
 json_t *key_row(const Layout *layout, Bytes key, const Node *node, int database) {
     char *name = redact_key(layout, key);
-    if (g_utf8_strlen(name, -1) > LONGEST_NAME)
-        g_strlcpy(g_utf8_offset_to_pointer(name, LONGEST_NAME - 3), "...", sizeof "...");
+    if (g_utf8_strlen(name, -1) > LONGEST_SHOWN)
+        g_strlcpy(g_utf8_offset_to_pointer(name, LONGEST_SHOWN - 3), "...", sizeof "...");
     return json_pack("{so so so}", "key", json_taking(name), "node", json_escaping(node_name(node)),
                      "database", database < 0 ? json_null() : json_integer(database));
 }
@@ -101,7 +101,7 @@ static char *quote_for_redis(Bytes key) {
 }
 
 char *unlink_command(const KeyFacts *facts) {
-    if (facts->key.size > LONGEST_NAME || facts->name.kind != KEY_FOREIGN ||
+    if (facts->key.size > LONGEST_SHOWN || facts->name.kind != KEY_FOREIGN ||
         layout_resembles_spring(facts->key))
         return NULL;
     const Address *address = facts->node->address;

@@ -15,6 +15,7 @@
  */
 #define READY_WITHIN (2 * SECOND)
 #define TICK_UNTIL_READY (20 * MILLISECOND)
+#define DRY_RUN_NOTE "; a dry run takes no lease, so it uses a quarter of any limited pace"
 
 typedef struct {
     Task *task;
@@ -79,7 +80,7 @@ static void start_worker(Daemon *daemon, const Config *config) {
     g_autofree char *interval = duration_format(config->sweep.interval);
     g_autofree char *pace = share_format(config->sweep.pace);
     log_info("version %s for %s: a pass every %s at a pace of %s%s", PACKAGE_VERSION, url, interval,
-             pace, config->clean.dry_run ? ", as a dry run" : "");
+             pace, config->clean.dry_run ? DRY_RUN_NOTE : "");
     daemon->worker = worker_new(daemon->task, config, &daemon->history,
                                 audit_recorder(daemon->audit), daemon->worker);
     task_on_done(daemon->worker->task, on_worker_done, daemon);

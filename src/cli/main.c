@@ -64,7 +64,9 @@ int main(int argc, char **argv) {
     }
     errno = 0;
     if (fflush(stdout) != 0 || ferror(stdout)) {
-        log_error("cannot write to standard output: %s", g_strerror(errno ? errno : EIO));
+        /* The cause of an earlier failure is no longer known. */
+        log_error("cannot write to standard output%s%s", errno ? ": " : "",
+                  errno ? g_strerror(errno) : "");
         return status == EXIT_SUCCESS ? EX_IOERR : status;
     }
     return status;

@@ -52,7 +52,8 @@ START_TEST(each_setting_reaches_its_field) {
     ck_assert(g_strv_equal((const char *const *)config->namespaces,
                            (const char *[]){"one", "{two}", NULL}));
     ck_assert_uint_eq(config->store.databases->len, 2);
-    ck_assert_mem_eq(config->store.databases->data, ((int[]){0, 3}), 2 * sizeof(int));
+    ck_assert_int_eq(g_array_index(config->store.databases, int, 0), 0);
+    ck_assert_int_eq(g_array_index(config->store.databases, int, 1), 3);
     ck_assert_int_eq(config->clean.settle, 10 * MILLISECOND);
     ck_assert(!config->events.enabled && config->clean.read_from_replica);
     ck_assert(config->sweep.interval == 90 * MINUTE && config->sweep.pace == 0.5);

@@ -1,8 +1,8 @@
 #include "clean/audit_entry.h"
 
+#include "base/json.h"
 #include "session/redact.h"
 
-#include <jansson.h>
 #include <stdlib.h>
 #include <syslog.h>
 
@@ -135,11 +135,6 @@ GString *entry_as_line(const Entry *entry) {
     if (entry->omitted > 0)
         g_string_append_printf(text, " omitted=%" G_GUINT64_FORMAT, entry->omitted);
     return g_string_append_c(text, '\n');
-}
-
-static json_t *json_text(const char *text) {
-    g_autofree char *valid = text ? g_utf8_make_valid(text, -1) : NULL;
-    return valid ? json_string(valid) : json_null();
 }
 
 static json_t *json_digest(Bytes secret) {

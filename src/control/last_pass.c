@@ -6,7 +6,7 @@ char *last_pass_key(const char *space, int database) {
 
 Task *last_pass_write(Task *parent, Store *store, const char *space, int database, json_t *summary,
                       Micros interval) {
-    json_object_set_new(summary, "host", record_string(g_get_host_name()));
+    json_object_set_new(summary, "host", json_text(g_get_host_name()));
     json_object_set_new(summary, "version", json_string(PACKAGE_VERSION));
     json_object_set_new(summary, "ended_ms", json_integer(g_get_real_time() / MILLISECOND));
     g_autofree char *key = last_pass_key(space, database);

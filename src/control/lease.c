@@ -267,9 +267,9 @@ static char *our_text(void) {
         started_ms = g_get_real_time() / MILLISECOND;
     }
     return record_format(json_pack("{ss so si ss sI sI}", "state", "held", "host",
-                                   record_string(g_get_host_name()), "pid", (int)getpid(),
-                                   "version", PACKAGE_VERSION, "started_ms", (json_int_t)started_ms,
-                                   "token", (json_int_t)token));
+                                   json_text(g_get_host_name()), "pid", (int)getpid(), "version",
+                                   PACKAGE_VERSION, "started_ms", (json_int_t)started_ms, "token",
+                                   (json_int_t)token));
 }
 
 Leases *leases_new(Task *parent, Store *store, Pause *pause, bool is_dry_run) {

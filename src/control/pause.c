@@ -92,7 +92,7 @@ Task *pause_await(Task *parent, Store *store, Pause *pause) {
 
 static json_t *record_by_us(const char *state) {
     g_autofree char *by = g_strdup_printf("%s@%s", g_get_user_name(), g_get_host_name());
-    return json_pack("{ss so}", "state", state, "by", record_string(by));
+    return json_pack("{ss so}", "state", state, "by", json_text(by));
 }
 
 static Task *write_pause(Task *parent, Store *store, json_t *record, const char *expected,

@@ -108,8 +108,3 @@ Micros record_duration(const json_t *record, const char *field) {
     json_int_t ms = json_is_integer(value) ? json_integer_value(value) : -1;
     return ms >= 0 && ms <= LONGEST_RECORD_MS ? ms * MILLISECOND : -1;
 }
-
-json_t *record_string(const char *text) {
-    g_autofree char *valid = g_utf8_make_valid(text, -1);
-    return json_string(valid);
-}

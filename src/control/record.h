@@ -5,9 +5,8 @@
  */
 #pragma once
 
+#include "base/json.h"
 #include "redis/round.h"
-
-#include <jansson.h>
 
 #define RECORD_PREFIX "springclean:{control}:"
 #define LONGEST_RECORD_MS (36500 * DAY / MILLISECOND)
@@ -34,5 +33,3 @@ char *record_text(const json_t *record, const char *field);
 bool record_is(const json_t *record, const char *field, const char *text);
 /* A field of milliseconds: a duration, or a time since the epoch. -1 if it is missing or absurd. */
 Micros record_duration(const json_t *record, const char *field);
-/* A JSON string from text that may not be UTF-8. */
-json_t *record_string(const char *text);

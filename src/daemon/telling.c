@@ -124,12 +124,12 @@ void tell_pass(const Pass *pass, bool is_dry_run) {
 json_t *tell_pass_as_json(const Pass *pass, const Scope *scope) {
     json_t *problems = json_array();
     for (guint i = 0; i < MIN(pass->problems->len, MOST_LISTED); i++)
-        json_array_append_new(problems, record_string(pass->problems->pdata[i]));
+        json_array_append_new(problems, json_text(pass->problems->pdata[i]));
     json_t *summary =
         json_pack("{ss so so sI sI}", "result", pass_result_name(pass_result(pass)), "problems",
-                  problems, "halted", scope->halted ? record_string(scope->halted) : json_null(),
-                  "duration_ms", (json_int_t)((pass->ended_at - pass->started_at) / MILLISECOND),
-                  "scanned_keys", (json_int_t)pass->scanned_keys);
+                  problems, "halted", json_text(scope->halted), "duration_ms",
+                  (json_int_t)((pass->ended_at - pass->started_at) / MILLISECOND), "scanned_keys",
+                  (json_int_t)pass->scanned_keys);
     tally_add_to_json(summary, &scope->pass);
     return summary;
 }

@@ -13,6 +13,7 @@ import pytest
 from support import Monitor, Store, wait_until
 from support.daemons import Metrics, standing_by, working
 from support.program import ROOT
+from support.server import CACHE
 
 
 @pytest.fixture
@@ -76,7 +77,8 @@ def test_promtool_finds_no_fault(springclean, server, metrics):
     namespaces = {"namespaces": ["spring:session", 'a "quoted\\ sessión']}
     working(springclean.daemon(server, config=metrics.config | namespaces))
     assert 'namespace="a \\"quoted\\\\ sessión"' in metrics.page
-    subprocess.run(["promtool", "check", "metrics"], input=metrics.page.encode(), check=True)
+    promtool = CACHE / "prometheus" / "usr" / "bin" / "promtool"
+    subprocess.run([promtool, "check", "metrics"], input=metrics.page.encode(), check=True)
 
 
 def test_other_requests_are_refused(springclean, server, metrics):

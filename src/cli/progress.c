@@ -36,7 +36,7 @@ static char *describe(Progress progress, Micros elapsed) {
     if (expected > 0)
         g_string_printf(line, "%3d%%  ", (int)MIN(100 * scanned / expected, 99));
     g_string_append_printf(line, "%s keys, %s/s", count, rate);
-    if (scanned > 0 && scanned < expected) {
+    if (scanned < expected) {
         double left = (double)elapsed * (expected - scanned) / scanned;
         g_autofree char *time = duration_format_roughly((Micros)CLAMP(left, SECOND, 999 * DAY));
         g_string_append_printf(line, ", %s left", time);
@@ -47,7 +47,13 @@ static char *describe(Progress progress, Micros elapsed) {
 }
 
 static void draw(void *unused G_GNUC_UNUSED) {
-    g_autofree char *line = describe(meter.read(meter.data), clock_now() - meter.started_at);
+    Progress progress = meter.read(meter.data);
+    /* A sweep samples the store before it counts a key, which is no measure of its rate. */
+    if (progress.scanned_keys == 0)
+        meter.started_at = clock_now();
+    g_autofree char *line = progress.scanned_keys == 0
+                                ? g_strdup("Taking a first look at the keys")
+                                : describe(progress, clock_now() - meter.started_at);
     /* A line that wrapped could not be erased. */
     (void)fprintf(stderr, ERASE_LINE "%.*s", (int)terminal_width(STDERR_FILENO) - 1, line);
     meter.is_shown = true;

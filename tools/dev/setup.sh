@@ -40,11 +40,13 @@ ALL_TEST_PACKAGES=(
     "${DEB_PACKAGES[@]}"
     binutils
     chromium
-    time
     debootstrap
+    default-jdk-headless
     git
     mandoc
+    maven
     systemd-container
+    time
     zsh
 )
 LINT_PACKAGES=(

@@ -1,0 +1,41 @@
+"""The trials can fail: they catch a daemon that lacks any one of its safeguards."""
+
+import pytest
+
+from model.trial import Harm, Trial
+from support.mutant import mutant
+
+pytestmark = pytest.mark.all
+
+MOST_SEEDS = 10
+
+# The file, the code and what it becomes, then the harm that must follow.
+MUTATIONS = {
+    "the wait": (
+        "clean/reaper.c",
+        ".settling.wait = site->options->settle",
+        ".settling.wait = 0",
+        "removed (during a request|from a live session)",
+    ),
+    "the second look": (
+        "clean/references.c",
+        "look_for_hashes(trial, ROUND_PROMPT, NULL, after_second_look);",
+        "after_second_look(trial);",
+        "removed from a live session",
+    ),
+    "the put-back": (
+        "clean/writer.c",
+        "if (removed->suspects->len > 0)",
+        "if (false)",
+        "never put back",
+    ),
+}
+
+
+@pytest.mark.parametrize("safeguard", MUTATIONS)
+def test_a_live_session_is_harmed_without(safeguard, server, tmp_path):
+    *edit, harm = MUTATIONS[safeguard]
+    with mutant(tmp_path, *edit) as program, pytest.raises(Harm, match=harm):
+        for seed in range(MOST_SEEDS):
+            server.client.flushall()
+            Trial(program, server, seed).run()

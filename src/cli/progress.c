@@ -27,35 +27,35 @@ static void erase(void *unused G_GNUC_UNUSED) {
     meter.is_shown = false;
 }
 
-static char *describe(Progress progress, Micros elapsed) {
+static void describe(GString *line, Progress progress, Micros elapsed) {
     double scanned = (double)progress.scanned_keys;
     double expected = (double)progress.expected_keys;
     g_autofree char *count = count_format(progress.scanned_keys);
     g_autofree char *rate = count_format((guint64)(scanned * SECOND / (double)elapsed));
-    GString *line = g_string_new(NULL);
     if (expected > 0)
-        g_string_printf(line, "%3d%%  ", (int)MIN(100 * scanned / expected, 99));
+        g_string_append_printf(line, "%3d%%  ", (int)MIN(100 * scanned / expected, 99));
     g_string_append_printf(line, "%s keys, %s/s", count, rate);
     if (scanned < expected) {
         double left = (double)elapsed * (expected - scanned) / scanned;
         g_autofree char *time = duration_format_roughly((Micros)CLAMP(left, SECOND, 999 * DAY));
         g_string_append_printf(line, ", %s left", time);
     }
-    if (progress.limit && *progress.limit)
-        g_string_append_printf(line, " (waiting for %s)", progress.limit);
-    return g_string_free(line, FALSE);
 }
 
 static void draw(void *unused G_GNUC_UNUSED) {
     Progress progress = meter.read(meter.data);
-    /* A sweep samples the store before it counts a key, which is no measure of its rate. */
-    if (progress.scanned_keys == 0)
+    g_autoptr(GString) line = g_string_new(NULL);
+    if (progress.scanned_keys > 0) {
+        describe(line, progress, clock_now() - meter.started_at);
+    } else {
+        /* What a sweep does before its main scan is no measure of that scan's rate. */
+        g_string_append(line, "Preparing");
         meter.started_at = clock_now();
-    g_autofree char *line = progress.scanned_keys == 0
-                                ? g_strdup("Taking a first look at the keys")
-                                : describe(progress, clock_now() - meter.started_at);
+    }
+    if (progress.limit && *progress.limit)
+        g_string_append_printf(line, " (waiting for %s)", progress.limit);
     /* A line that wrapped could not be erased. */
-    (void)fprintf(stderr, ERASE_LINE "%.*s", (int)terminal_width(STDERR_FILENO) - 1, line);
+    (void)fprintf(stderr, ERASE_LINE "%.*s", (int)terminal_width(STDERR_FILENO) - 1, line->str);
     meter.is_shown = true;
     timer_start(meter.timer, REFRESH);
 }

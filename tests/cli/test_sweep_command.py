@@ -95,7 +95,7 @@ def test_ctrl_c_replaces_the_progress_with_the_counts_so_far(terminal, server, s
         for _ in range(300):
             store.write_hash(store.names(), {"lastAccessedTime": store.encoding.long(1)})
     sweep = terminal(server, {"remove_partial_sessions": True, "sweep": {"events_per_second": 1}})
-    sweep.wait_for(r"\d+% +\d+ keys, [\d,]+/s.*waiting for event budget")
+    sweep.wait_for("waiting for event budget")
     wait_until(lambda: server.client.dbsize() < 300, "the first removal")
     sweep.type("\x03")
     assert sweep.wait() == 75
@@ -104,10 +104,10 @@ def test_ctrl_c_replaces_the_progress_with_the_counts_so_far(terminal, server, s
     assert sweep.screen.endswith("springclean: interrupted\n")
 
 
-def test_the_progress_fits_a_narrow_terminal(terminal, endless):
-    sweep = terminal(endless, SLOW, columns=20)
-    sweep.wait_for(r"(\r\x1b\[K[^\r]+){3}")
-    assert max(len(line) for line in sweep.output.split("\r\x1b[K")[:-1]) == 19
+def test_the_progress_shows_the_rate_and_fits_the_terminal(terminal, endless):
+    sweep = terminal(endless, SLOW, columns=30)
+    sweep.wait_for(r"\d+% +\d+ keys, \d+/s \(wait[^\r]*\r")
+    assert max(len(line) for line in sweep.output.split("\r\x1b[K")[:-1]) == 29
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])

@@ -40,6 +40,7 @@ include src/inspect/Makefile.inc
 include src/config/Makefile.inc
 include src/daemon/Makefile.inc
 include src/cli/Makefile.inc
+include tests/fuzz/Makefile.inc
 include systemd/Makefile.inc
 include monitoring/Makefile.inc
 

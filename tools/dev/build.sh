@@ -11,6 +11,7 @@ configure_variant() {
     release) options=() ;;
     sanitize) options=(--enable-sanitizers "CFLAGS=-O1 -g") ;;
     coverage) options=(--enable-coverage --disable-hardening "CFLAGS=-O0 -g") ;;
+    fuzz) options=(--enable-sanitizers CC=clang "CFLAGS=-O1 -g -fsanitize=fuzzer-no-link") ;;
     strict) options=(--enable-werror) ;;
     hiredis-1)
         options=("PKG_CONFIG_PATH=$hiredis/lib/pkgconfig" "CPPFLAGS=-isystem $hiredis/include"
@@ -29,7 +30,7 @@ configure_variant() {
 build() {
     [[ -f build/$1/Makefile && -x configure ]] || configure_variant "$1"
     quietly make -C "build/$1" Makefile build-config.h
-    make -s -j"$CORES" -C "build/$1" V=0 AM_V_CC=@ AM_V_CCLD=@ AM_V_AR=@ "${@:2}"
+    make -s -j"$CORES" -C "build/$1" V=0 AM_V_CC=@ AM_V_CCLD=@ AM_V_AR=@ AM_V_GEN=@ "${@:2}"
 }
 
 command_build() {

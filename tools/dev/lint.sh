@@ -31,7 +31,7 @@ compile_strictly() {
     local objects=() file
     for file in "$@"; do
         case $file in
-        src/*) objects+=("${file%.c}.o") ;;
+        src/* | tests/fuzz/*) objects+=("${file%.c}.o") ;;
         tests/unit/*) objects+=("${file%/*}/unit_tests-$(basename "$file" .c).o") ;;
         esac
     done

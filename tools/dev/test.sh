@@ -45,6 +45,7 @@ command_test() {
     run_pytest "${all[@]}"
     if ((${#all[@]})); then
         test_with_hiredis_1
+        command_fuzz
         step "make distcheck"
         quietly build release distcheck
     fi

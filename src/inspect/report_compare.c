@@ -47,8 +47,9 @@ static const char *read_file(const char *path, GString *text) {
     FILE *file = fopen(path, "rb");
     if (!file)
         return g_strerror(errno);
-    g_string_set_size(text, LARGEST_FILE + 1);
-    g_string_truncate(text, fread(text->str, 1, text->len, file));
+    char piece[BUFSIZ];
+    while (text->len <= LARGEST_FILE && !feof(file) && !ferror(file))
+        bytes_append(text, (Bytes){piece, fread(piece, 1, sizeof piece, file)});
     const char *flaw = ferror(file) ? g_strerror(errno) : NULL;
     (void)fclose(file);
     return text->len > LARGEST_FILE ? "it is larger than 16 MiB" : flaw;

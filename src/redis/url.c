@@ -1,5 +1,6 @@
 #include "redis/url.h"
 
+#include "base/bytes.h"
 #include "base/fault.h"
 
 #include <string.h>
@@ -58,6 +59,13 @@ static bool unescape(const char *text, char **plain, GError **error) {
     return *plain || refuse(error, "a % must start an escape such as %40; write % itself as %25");
 }
 
+/* An address goes into messages as it is. */
+static bool check_printable(const char *address, GError **error) {
+    g_autofree char *escaped = bytes_escape(bytes_of(address));
+    return g_str_equal(escaped, address) ||
+           refuse(error, "the address has a backslash or a character that cannot be printed");
+}
+
 static bool add_socket(Url *url, const char *path, GError **error) {
     Address address = {0};
     if (*path != '/' || strchr(path, '?'))
@@ -65,6 +73,8 @@ static bool add_socket(Url *url, const char *path, GError **error) {
     if (!unescape(path, &address.name, error))
         return false;
     g_autofree char *name = address.name;
+    if (!check_printable(name, error))
+        return false;
     if (strlen(name) >= sizeof((struct sockaddr_un){0}).sun_path)
         return refuse(error, "the path is too long for a unix socket");
     g_ptr_array_add(url->addresses, address_copy(&address));
@@ -79,6 +89,8 @@ static bool add_host(Url *url, const char *authority, int default_port, GError *
         port == 0 || strpbrk(host, " \t\r\n,"))
         return refuse(error, "expected host[:port] with a port from 1 to 65535, and an IPv6 "
                              "address in brackets");
+    if (!check_printable(host, error))
+        return false;
     g_ptr_array_add(url->addresses, address_new(host, port < 0 ? default_port : port));
     return true;
 }

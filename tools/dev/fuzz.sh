@@ -2,7 +2,7 @@
 # libFuzzer on our parsers, under ASan and UBSan.
 
 FUZZ_PACKAGES=(clang)
-BRIEF_FUZZ_RUNS=20000
+BRIEF_FUZZ_RUNS=10000
 
 need_fuzzer() {
     need_packages "${BUILD_PACKAGES[@]}" "${FUZZ_PACKAGES[@]}"

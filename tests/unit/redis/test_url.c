@@ -41,6 +41,8 @@ START_TEST(a_bad_url_is_refused_with_the_cause) {
         {"redis-sentinel://a,#m", "host[:port]"},
         {"redis://:100%@host", "%25"},
         {"unix://relative", "unix:///path"},
+        {"redis://host\x01", "cannot be printed"},
+        {"unix:///run/%1b", "cannot be printed"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(GError) error = NULL;

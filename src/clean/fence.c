@@ -2,14 +2,16 @@
 
 #include "redis/vitals.h"
 
+#define UNSETTLED "their slots were migrating or their primaries failing"
+
 /* Long enough for an election that was under way to end. */
 enum {
     YOUNG_FOR_S = 60
 };
 
 typedef enum {
-    ASK_STATE,
     ASK_NODES,
+    ASK_STATE,
     ASK_SERVER,
     ASK_REPLICATION,
     ASK_COUNT
@@ -17,7 +19,7 @@ typedef enum {
 
 /* What one node says, after the second look. */
 typedef struct {
-    bool is_asked;
+    guint question_count; /* It is asked the first so many. */
     guint first_command;
     bool has_failed;
     Reply failure;
@@ -54,16 +56,16 @@ static Witness *owner_of(Fence *fence, guint slot) {
     return index == SLOT_UNSERVED ? NULL : &fence->witnesses[index];
 }
 
-static void call(Fence *fence, Round *round, guint slot) {
-    static const char *const commands[ASK_COUNT] = {"CLUSTER INFO", "CLUSTER NODES", "INFO server",
+static void call(Fence *fence, Round *round, Witness *witness, guint question_count) {
+    static const char *const commands[ASK_COUNT] = {"CLUSTER NODES", "CLUSTER INFO", "INFO server",
                                                     "INFO replication"};
-    Witness *witness = owner_of(fence, slot);
-    if (!witness || witness->is_asked)
+    if (!witness || witness->question_count > 0)
         return;
-    witness->is_asked = true;
+    witness->question_count = question_count;
     witness->first_command = round_count(round);
-    for (Question question = 0; question < ASK_COUNT; question++)
-        round_add(round, topology_owner(fence->topology, slot), commands[question]);
+    Node *node = fence->topology->primaries->pdata[witness - fence->witnesses];
+    for (Question question = 0; question < question_count; question++)
+        round_add(round, node, commands[question]);
 }
 
 static const char *find_objection(const Fence *fence, const Node *node, const Witness *witness,
@@ -85,16 +87,17 @@ static const char *find_objection(const Fence *fence, const Node *node, const Wi
 
 static void hear(Fence *fence, const Round *round, guint index) {
     Witness *witness = &fence->witnesses[index];
-    Bytes answers[ASK_COUNT];
-    for (Question question = 0; question < ASK_COUNT; question++) {
+    Bytes answers[ASK_COUNT] = {0};
+    for (Question question = 0; question < witness->question_count; question++) {
         witness->failure = round_reply(round, witness->first_command + question);
         witness->has_failed = !value_bytes(witness->failure.value, &answers[question]);
         if (witness->has_failed)
             return;
     }
     topology_compare(fence->topology, answers[ASK_NODES], &witness->view);
-    witness->objection =
-        find_objection(fence, fence->topology->primaries->pdata[index], witness, answers);
+    if (witness->question_count == ASK_COUNT)
+        witness->objection =
+            find_objection(fence, fence->topology->primaries->pdata[index], witness, answers);
     if (witness->objection || witness->view.disagrees)
         commons_doubt_topology(store_commons(fence->trial->site->store));
 }
@@ -109,15 +112,23 @@ static void require(Fence *fence, Suspect *suspect, const Witness *witness, guin
         trial_doubt_because(fence->trial, suspect, FATE_AGAIN, witness->objection);
     else if (!witness || !witness->view.settled[reference_slot] ||
              !witness->view.settled[hash_slot])
-        trial_doubt_because(fence->trial, suspect, FATE_AGAIN,
-                            "their slots were migrating or their primaries failing");
+        trial_doubt_because(fence->trial, suspect, FATE_AGAIN, UNSETTLED);
+}
+
+/* A source that fails over or restarts forgets its migration, and calls the keys that it has
+ * handed over absent. Only the node that has them still knows. */
+static bool is_moving_anywhere(const Fence *fence, guint slot) {
+    for (guint i = 0; i < fence->topology->primaries->len; i++)
+        if (fence->witnesses[i].view.moving[slot])
+            return true;
+    return false;
 }
 
 static void on_testimony(void *data, const Round *round) {
     Fence *fence = data;
     Trial *trial = fence->trial;
     for (guint i = 0; i < fence->topology->primaries->len; i++)
-        if (fence->witnesses[i].is_asked)
+        if (fence->witnesses[i].question_count > 0)
             hear(fence, round, i);
     FOR_EACH_PENDING (suspect, trial->batch) {
         Slots slots = slots_of(trial, suspect);
@@ -128,6 +139,8 @@ static void on_testimony(void *data, const Round *round) {
                 trial_doubt_because(trial, suspect, FATE_GIVEN_UP,
                                     "some sessions are on a node that does not own their slot; if "
                                     "no migration is running, try redis-cli --cluster fix");
+            } else if (suspect->fate == FATE_PENDING && is_moving_anywhere(fence, slot)) {
+                trial_doubt_because(trial, suspect, FATE_AGAIN, UNSETTLED);
             } else if (owner_of(fence, slot) != holder) {
                 require(fence, suspect, holder, slots.reference, slot);
                 require(fence, suspect, owner_of(fence, slot), slots.reference, slot);
@@ -153,16 +166,23 @@ void fence_check(Trial *trial, TrialStep next) {
     Fence *fence = g_malloc0(sizeof(Fence) + topology->primaries->len * sizeof(Witness));
     *fence = (Fence){task_new(trial->task, fence, fence_free), trial, next, topology_ref(topology)};
     Round *round = round_new(fence->task, trial->site->store, trial->batch->database, ROUND_PROMPT);
+    bool any_is_pending = false;
     FOR_EACH_PENDING (suspect, trial->batch) {
+        any_is_pending = true;
         if (round_count(round) == ASK_COUNT * topology->primaries->len)
             break;
         Slots slots = slots_of(trial, suspect);
+        Witness *holder = owner_of(fence, slots.reference);
         for (guint i = 0; i < slots.hash_count; i++) {
-            if (owner_of(fence, slots.hashes[i]) != owner_of(fence, slots.reference)) {
-                call(fence, round, slots.reference);
-                call(fence, round, slots.hashes[i]);
+            if (owner_of(fence, slots.hashes[i]) != holder) {
+                call(fence, round, holder, ASK_COUNT);
+                call(fence, round, owner_of(fence, slots.hashes[i]), ASK_COUNT);
             }
         }
     }
+    /* The others only show their migrations, and we do not wait for one that is out of reach. */
+    for (guint i = 0; any_is_pending && i < topology->primaries->len; i++)
+        if (!((const Node *)topology->primaries->pdata[i])->failure)
+            call(fence, round, &fence->witnesses[i], ASK_NODES + 1);
     round_send(round, on_testimony, fence);
 }

@@ -1,5 +1,6 @@
 /* fence.h: a deposed primary calls live sessions absent. That is harmless for references on the
- * same node, whose writes are discarded with it, but must not condemn one on another node. */
+ * same node, whose writes are discarded with it, but must not condemn one on another node. Nor must
+ * the owner of a slot whose keys are partly elsewhere condemn any. */
 #pragma once
 
 #include "clean/trial.h"

@@ -141,8 +141,10 @@ static void unsettle_moving(Bytes slots, ClusterView *view) {
     guint slot = 0;
     while (bytes_next_field(&slots, ' ', &mark))
         if (bytes_strip_prefix(&mark, BYTES("[")) && bytes_split(mark, BYTES("-"), &mark, NULL) &&
-            read_slot(mark, &slot))
+            read_slot(mark, &slot)) {
             view->settled[slot] = false;
+            view->moving[slot] = true;
+        }
 }
 
 void topology_compare(const Topology *topology, Bytes cluster_nodes, ClusterView *view) {

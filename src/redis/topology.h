@@ -38,6 +38,7 @@ typedef struct {
     guint replicas; /* Its own, but for those that have failed. */
     /* It names the same owner, does not think it failing, and is not moving the slot. */
     bool settled[SLOT_COUNT];
+    bool moving[SLOT_COUNT]; /* It is importing the slot, or giving it away. */
 } ClusterView;
 /* Reads the text of CLUSTER NODES. What it cannot read is not settled. */
 void topology_compare(const Topology *topology, Bytes cluster_nodes, ClusterView *view);

@@ -38,14 +38,20 @@ def test_a_deposed_primary_condemns_nothing_on_other_nodes(springclean, unfenced
     assert not bystander.client.sismember(session.index, session.member)
 
 
-def test_a_session_that_a_broken_migration_stranded_is_not_dead(springclean, unfenced, cluster):
-    source, target, bystander = cluster.primaries
-    session = log_in(cluster, source, bystander)
+def strand(cluster, session, target):
+    """Moves the hash, then makes its source forget the migration, as a failover would."""
     slot = slot_of(session.hash)
     cluster.begin_migration(slot, target)
     cluster.move_keys(slot, target, [session.hash])
-    source.call("CLUSTER", "SETSLOT", slot, "STABLE")
-    assert not source.client.exists(session.hash)
+    cluster.owner(session.hash).call("CLUSTER", "SETSLOT", slot, "STABLE")
+    assert not cluster.client.exists(session.hash)
+
+
+def test_a_session_that_a_broken_migration_stranded_is_not_dead(springclean, unfenced, cluster):
+    source, target, bystander = cluster.primaries
+    session = log_in(cluster, source, bystander)
+    strand(cluster, session, target)
+    target.call("CLUSTER", "SETSLOT", slot_of(session.hash), "STABLE")
 
     summary = springclean.sweep(cluster, expect=75)
     assert counts(summary) == {}
@@ -53,3 +59,19 @@ def test_a_session_that_a_broken_migration_stranded_is_not_dead(springclean, unf
 
     unfenced.sweep(cluster, expect=None)
     assert not bystander.client.sismember(session.index, session.member)
+
+
+def test_nor_is_one_that_the_scan_has_missed_on_the_importing_node(springclean, unfenced, cluster):
+    source, target, _ = cluster.primaries
+    session = log_in(cluster, source, source)
+    cluster.client.delete(session.sentinel)
+    cluster.client.delete(session.bucket)
+    strand(cluster, session, target)
+    # As if the scan had passed before the hash arrived.
+    url = cluster.add_user("cleaner", "secret", "~* &* +@all")
+    target.call("ACL", "SETUSER", "cleaner", "-scan")
+
+    assert counts(springclean.sweep(url, expect=77)) == {}
+
+    unfenced.sweep(url, expect=77)
+    assert not source.client.sismember(session.index, session.member)

@@ -1,5 +1,9 @@
 #include "redis/wire.h"
 
+#include <string.h>
+
+#define LONGEST_FRAME sizeof "$18446744073709551615\r\n\r\n"
+
 /* For all the replies to one pipeline. Ours stay near a megabyte. */
 enum {
     BYTE_LIMIT = 64 * 1024 * 1024,
@@ -22,19 +26,36 @@ struct WireReader {
     const char *refusal;
 };
 
+static char *put_line_end(char *at) {
+    *at++ = '\r';
+    *at++ = '\n';
+    return at;
+}
+
+static char *put_header(char *at, char type, size_t number) {
+    *at++ = type;
+    size_t digits = 1;
+    for (size_t rest = number; rest >= 10; rest /= 10)
+        digits++;
+    for (size_t i = digits; i > 0; i--, number /= 10)
+        at[i - 1] = (char)('0' + number % 10);
+    return put_line_end(at + digits);
+}
+
+/* hiredis's formatter calls sprintf() for every word, which was two fifths of our instructions. */
 void wire_append_command(GString *wire, const Bytes *words, size_t count) {
-    const char **data = g_newa(const char *, count);
-    size_t *sizes = g_newa(size_t, count);
+    size_t start = wire->len;
+    size_t most = LONGEST_FRAME;
+    for (size_t i = 0; i < count; i++)
+        most += LONGEST_FRAME + words[i].size;
+    char *at = put_header(g_string_set_size(wire, start + most)->str + start, '*', count);
     for (size_t i = 0; i < count; i++) {
-        data[i] = words[i].size ? words[i].data : "";
-        sizes[i] = words[i].size;
+        at = put_header(at, '$', words[i].size);
+        if (words[i].size > 0)
+            memcpy(at, words[i].data, words[i].size);
+        at = put_line_end(at + words[i].size);
     }
-    char *command = NULL;
-    long long size = redisFormatCommandArgv(&command, (int)count, data, sizes);
-    if (size < 0)
-        g_error("out of memory");
-    g_string_append_len(wire, command, (gssize)size);
-    redisFreeCommand(command);
+    g_string_truncate(wire, (size_t)(at - wire->str));
 }
 
 /* hiredis allocates an array's slots on the header's word alone. */

@@ -1,4 +1,4 @@
-/* wire.h: the Redis protocol through hiredis, with limits that hiredis lacks. */
+/* wire.h: the Redis protocol. Replies are read by hiredis, within limits that it lacks. */
 #pragma once
 
 #include "base/bytes.h"

@@ -41,6 +41,20 @@ START_TEST(a_command_of_any_bytes_is_read_back_however_it_is_cut_up) {
 }
 END_TEST
 
+START_TEST(a_command_is_written_as_hiredis_would_write_it) {
+    static const size_t sizes[] = {0, 1, 9, 10, 99, 100, 1000, 100000};
+    g_autofree char *text = g_strnfill(100000, 'x');
+    for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++) {
+        g_autoptr(GString) wire = g_string_new(NULL);
+        WIRE_APPEND(wire, BYTES("GET"), ((Bytes){text, sizes[i]}));
+        char *expected = NULL;
+        int size = redisFormatCommand(&expected, "GET %b", text, sizes[i]);
+        assert_bytes(bytes_of_string(wire), ((Bytes){expected, (size_t)size}));
+        redisFreeCommand(expected);
+    }
+}
+END_TEST
+
 START_TEST(nesting_stops_at_seven) {
     ck_assert_str_eq(refusal_of(BYTES("*1\r\n"), 7, false), "");
     ck_assert_str_eq(refusal_of(BYTES("*1\r\n"), 8, false), "a reply is nested more than 7 deep");
@@ -82,6 +96,7 @@ END_TEST
 
 UNIT_SUITE(wire) {
     tcase_add_test(tests, a_command_of_any_bytes_is_read_back_however_it_is_cut_up);
+    tcase_add_test(tests, a_command_is_written_as_hiredis_would_write_it);
     tcase_add_test(tests, nesting_stops_at_seven);
     tcase_add_test(tests, too_many_elements_are_refused_at_the_header);
     tcase_add_test(tests, the_allowance_of_bytes_lasts_until_it_is_renewed);

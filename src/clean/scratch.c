@@ -5,6 +5,8 @@
 #define SCRATCH_TTL MINUTE
 /* During a purge each is overwritten again and again, so there is no hurry. */
 #define LEFT_FOR (10 * SECOND)
+/* A large purge of a cluster has used every slot, which takes the budget several seconds. */
+#define LONGEST_FLUSH (2 * SECOND)
 #define TICK (50 * MILLISECOND)
 
 enum {
@@ -60,6 +62,12 @@ static void shelve(Scratch *scratch, int database, guint slot) {
     timer_start_within(scratch->tick, LEFT_FOR);
 }
 
+/* An expiry is an event too, so each slot has its own moment. */
+static gint64 ttl_ms(const Scratch *scratch, guint slot) {
+    return SCRATCH_TTL / MILLISECOND +
+           (gint64)slot * 1000 / scratch->site->options->events_per_second;
+}
+
 void scratch_dispose(Scratch *scratch, Round *round, int database) {
     for (guint i = 0; i < scratch->used->len; i++) {
         guint slot = g_array_index(scratch->used, guint, i);
@@ -69,7 +77,7 @@ void scratch_dispose(Scratch *scratch, Round *round, int database) {
             round_add_keyed(round, "UNLINK", name_of(scratch, slot));
         } else {
             round_add_keyed(round, "PEXPIRE", name_of(scratch, slot));
-            round_number(round, SCRATCH_TTL / MILLISECOND);
+            round_number(round, ttl_ms(scratch, slot));
             shelve(scratch, database, slot);
         }
     }
@@ -142,7 +150,9 @@ static void on_flushed(void *data) {
 
 Task *scratch_flush(Task *parent, Scratch *scratch) {
     Task *task = task_new(parent, NULL, NULL);
-    timer_lend(timer_new(task, on_flushed, task), &scratch->flushed);
+    Timer *flushed = timer_new(task, on_flushed, task);
+    timer_start(flushed, LONGEST_FLUSH);
+    timer_lend(flushed, &scratch->flushed);
     scratch->flush_asked_at = clock_now();
     timer_start(scratch->tick, 0);
     return task;

@@ -10,7 +10,7 @@ import time
 from support import Server, Store, snapshot, wait_until
 
 LIVE_SESSIONS = 5_000
-LEAKED_SESSIONS = 200_000
+LEAKED_SESSIONS = 80_000
 USERS = 2_000
 CACHED_PAGES = 2_000
 
@@ -77,6 +77,8 @@ class Demo:
         self.fill_with_what_must_stay()
         expected = snapshot(self.server)
         self.store.fill_leaks(LEAKED_SESSIONS, users=USERS)
+        # Or doctor would report the commands that filled it.
+        self.server.client.slowlog_reset()
         before = self.size()
         say(f"It listens on {self.server.address}, and holds {before.strip()}:")
         say(f"  {LIVE_SESSIONS:>7,} live sessions of {USERS:,} users")

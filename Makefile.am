@@ -43,6 +43,7 @@ include src/cli/Makefile.inc
 include tests/fuzz/Makefile.inc
 include systemd/Makefile.inc
 include monitoring/Makefile.inc
+include docs/Makefile.inc
 
 # Whole folders are distributed, so drop what running the tests leaves in them.
 dist-hook:

@@ -199,7 +199,9 @@ def test_the_timer_waits_for_four_and_its_unit_writes_the_audit_file(machine):
 
 
 def test_a_purge_of_a_million_references_is_all_in_the_journal(machine):
-    store = serve(machine, "shop", 7001, sweep={"pace": "max", "events_per_second": 1_000_000})
+    sweep = {"pace": "max", "events_per_second": 1_000_000}
+    # So many digests need hundreds of entries, however fast the purge is.
+    store = serve(machine, "shop", 7001, sweep=sweep, audit={"ids_per_minute": 200_000})
     store.fill_leaks(500_000, users=50_000)
     # So strict a limit for the rest of the system shows that it is the unit's own that counts.
     machine.write("/etc/systemd/journald.conf.d/strict.conf", "[Journal]\nRateLimitBurst=10\n")
@@ -218,7 +220,7 @@ def test_a_purge_of_a_million_references_is_all_in_the_journal(machine):
     for entry in entries:
         counted[entry["SPRINGCLEAN_KIND"]] += int(entry["SPRINGCLEAN_COUNT"])
     assert counted == {"sentinels": 500_000, "index_members": 500_000}
-    assert len(entries) > 100
+    assert len(entries) > 400
     assert machine.show(SHOP, "Result") == "success"
 
 

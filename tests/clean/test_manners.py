@@ -50,10 +50,21 @@ def test_without_rename_sentinels_still_go_where_nobody_can_hear(springclean, st
     server = start_server()
     url = server.add_user("cleaner", "secret", "~* &* +@all -rename")
     store = Store(server.client)
-    store.live()
+    store.fill_live(100)
     with restored(server):
-        store.leak()
-        springclean.sweep(url)
+        store.fill_leaks(1000)
+        assert counts(springclean.sweep(url)) == {"sentinels": 1000, "index_members": 1000}
+
+
+def test_a_scratch_key_that_a_killed_sweep_left_is_removed(springclean, server, store, proxy):
+    store.leak(kinds=["sentinels"])
+    hook = proxy.after(command("RENAME"), proxy.stall)
+    killed = springclean.start_sweep(proxy)
+    hook.wait()
+    killed.kill()
+    assert server.client.keys("springclean:*:tmp")
+    springclean.sweep(server)
+    assert server.client.keys("springclean:*:tmp") == []
 
 
 @pytest.mark.parametrize("listening", ["primary", "replica", "unknown"])
@@ -170,7 +181,7 @@ def test_a_replica_that_lacks_a_hash_condemns_nothing(springclean, server, store
     assert replica.calls("scan")
 
 
-@pytest.mark.parametrize("trouble", ["none exists", "it is down", "it refuses"])
+@pytest.mark.parametrize("trouble", ["none exists", "it is down", "it refuses", "it will not scan"])
 def test_without_a_usable_replica_the_primary_is_read(
     springclean, server, store, start_server, trouble
 ):
@@ -178,6 +189,8 @@ def test_without_a_usable_replica_the_primary_is_read(
         start_server().follow(server).kill()
     if trouble == "it refuses":
         start_server(password="another").follow(server)
+    if trouble == "it will not scan":
+        start_server().follow(server).call("ACL", "SETUSER", "default", "-scan")
     store.live()
     with restored(server):
         store.leak()

@@ -1,5 +1,9 @@
 """A session can appear at any moment. The proxy makes it appear at the worst ones."""
 
+import json
+import signal
+import time
+
 import pytest
 
 from support import JDK, KINDS, Monitor, Store, command, counts, restored
@@ -76,6 +80,50 @@ def test_a_member_is_put_back_on_a_full_server(
     springclean.sweep(proxy)
     assert hook.fired
     assert server.client.smembers(session.index) == index_company | {session.member}
+
+
+def test_a_member_is_put_back_without_scripts(springclean, server, store, proxy):
+    session = store.leak(kinds=["index_members"])
+    server.call("ACL", "SETUSER", "default", "-@scripting")
+    hook = proxy.before(command("SREM"), lambda: store.write_hash(session))
+    springclean.sweep(proxy)
+    assert hook.fired
+    assert store.references(session) == {"index_members"}
+
+
+def test_a_member_is_put_back_if_the_last_look_cannot_be_had(springclean, store, proxy):
+    session = store.leak(kinds=["index_members"])
+    hook = proxy.after(REMOVAL, lambda: proxy.answer(command("EXISTS"), b"-BUSY script\r\n"))
+    springclean.sweep(proxy, expect=None)
+    assert hook.fired
+    assert store.references(session) == {"index_members"}
+
+
+def test_a_stop_does_not_wait_for_ever_for_a_write_and_audits_it(
+    springclean, store, proxy, tmp_path
+):
+    store.leak(kinds=["index_members"])
+    hook = proxy.after(REMOVAL, proxy.stall)
+    audit = tmp_path / "audit.jsonl"
+    sweep = springclean.start_sweep(proxy, config={"audit": {"file": str(audit)}})
+    hook.wait()
+    sweep.signal(signal.SIGINT)
+    sweep.wait(expect=75)
+    entry = json.loads(audit.read_text())
+    assert (entry["count"], entry["unconfirmed"]) == (1, True)
+
+
+def test_a_look_whose_answer_was_long_on_its_way_is_not_acted_on(springclean, store, proxy):
+    session = store.leak(kinds=["sentinels"])
+
+    def revive_and_dawdle():
+        store.write_hash(session)
+        time.sleep(3.2)
+
+    hook = proxy.after(command("EXISTS", containing=session.hash), revive_and_dawdle, skip=1)
+    springclean.sweep(proxy, expect=None)
+    assert hook.fired
+    assert store.references(session) == {"sentinels"}
 
 
 def test_a_login_during_the_removal_stays_in_its_index(

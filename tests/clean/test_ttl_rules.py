@@ -50,6 +50,21 @@ def test_a_ttl_is_never_lengthened_and_shortened_only_on_request(
     assert server.client.ttl("cache:short") == about(3600)
 
 
+@pytest.mark.all
+def test_rules_work_without_scripts_from_redis_7(springclean, start_server):
+    server = start_server(flavour="redis-8")
+    server.client.mset({"cache:1": "x", "page:1": "x"})
+    server.client.set("cache:2", "x", ex=30 * DAY)
+    server.client.set("page:2", "x", ex=30 * DAY)
+    server.call("ACL", "SETUSER", "default", "-@scripting")
+    config = rules(
+        {"match": "cache:*", "ttl": "1d"}, {"match": "page:*", "ttl": "2d", "shorten": True}
+    )
+    springclean.sweep(server, config=config)
+    ttls = [server.client.ttl(key) for key in ("cache:1", "cache:2", "page:1", "page:2")]
+    assert ttls == about([DAY, 30 * DAY, 2 * DAY, 2 * DAY])
+
+
 def test_jitter_spreads_the_ttls_and_a_second_pass_leaves_them(springclean, server):
     keys = [f"cache:{n}" for n in range(300)]
     server.client.mset(dict.fromkeys(keys, "x"))

@@ -142,6 +142,41 @@ def test_a_bucket_that_no_sweep_has_seen_is_read_as_its_expiry_nears(springclean
     assert_intact(store, neighbour)
 
 
+def test_a_bucket_that_redis_is_slow_to_expire_is_answered_anyway(springclean, server):
+    store = Store(server.client, layout="operator")
+    server.call("DEBUG", "SET-ACTIVE-EXPIRE", 0)
+    dying = store.live(principal=False)
+    server.client.expire(dying.bucket, 10)
+    daemon = springclean.daemon(server).wait_until_watching(server)
+    server.client.delete(dying.hash)
+    # Asking for the bucket would expire it.
+    daemon.wait_for(lambda: not server.client.exists(dying.sentinel), "the sentinel to go")
+    assert len(daemon.lines("sweeping, because")) == 1
+
+
+def test_events_that_cannot_be_kept_up_with_lead_to_a_sweep(springclean, server, store, proxy):
+    daemon = springclean.daemon(proxy).wait_until_watching(server)
+    leaked = store.leak()
+    proxy.delay_s = 0.5
+    flood = "for i = 1, 7000 do redis.call('PUBLISH', ARGV[1], ARGV[2] .. i) end"
+    long_name = store.key("sessions:expires", "x" * 2000)
+    server.client.eval(flood, 0, "__keyevent@0__:expired", long_name)
+    daemon.wait_for_log("sweeping, because events came faster")
+    proxy.delay_s = 0
+    daemon.wait_for(lambda: not store.references(leaked), "the sweep")
+
+
+def test_an_event_that_meets_an_error_is_left_to_the_sweep(springclean, server, store, proxy):
+    dying = store.live()
+    daemon = springclean.daemon(proxy).wait_until_watching(server)
+    proxy.answer(command("PTTL", containing=dying.hash), b"-ERR not now\r\n", times=1)
+    server.client.delete(dying.hash)
+    store.expire_now(dying.sentinel)
+    daemon.wait_for_log("leaving that to the next sweep")
+    daemon.signal(signal.SIGUSR1)
+    wait_until_clean(daemon, store, dying)
+
+
 def test_an_event_alone_condemns_nothing(springclean, server, store):
     live, witness = store.live(), store.live()
     daemon = springclean.daemon(server).wait_until_watching(server)
@@ -248,6 +283,11 @@ def test_without_events_it_says_once_how_to_get_them_and_sweeps_alone(springclea
     assert len(daemon.lines("notify-keyspace-events")) == 1
     assert server.client.config_get("notify-keyspace-events") == {"notify-keyspace-events": ""}
     assert_intact(store, live)
+
+
+def test_without_config_a_canary_shows_that_events_are_off(springclean, start_server):
+    server = start_server(config={"rename-command": 'CONFIG ""'})
+    springclean.daemon(server).wait_for_log("notify-keyspace-events")
 
 
 def test_with_events_disabled_it_does_not_subscribe(springclean, server, store):

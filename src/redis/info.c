@@ -10,7 +10,7 @@ Info *info_parse(Bytes text) {
         Bytes name;
         Bytes value;
         bytes_strip_suffix(&line, BYTES("\r"));
-        if (bytes_split(line, BYTES(":"), &name, &value))
+        if (!bytes_contains(line, BYTES("\0")) && bytes_split(line, BYTES(":"), &name, &value))
             g_hash_table_replace(fields, g_strndup(name.data, name.size),
                                  g_strndup(value.data, value.size));
     }

@@ -162,7 +162,7 @@ char *url_describe(const Url *url) {
     g_string_append(text, url->sentinel_name ? "-sentinel://" : "://");
     /* Other clients take a lone name before the @ for a password, so it may well be one. */
     if (url->username && url->password)
-        g_string_append_uri_escaped(text, url->username, NULL, TRUE);
+        g_string_append_uri_escaped(text, url->username, NULL, FALSE);
     if (url->username || url->password)
         g_string_append(text, url->password ? ":***@" : "***@");
     for (guint i = 0; i < url->addresses->len; i++)
@@ -171,6 +171,6 @@ char *url_describe(const Url *url) {
     if (url->database >= 0)
         g_string_append_printf(text, "/%d", url->database);
     if (url->sentinel_name)
-        g_string_append_uri_escaped(g_string_append_c(text, '#'), url->sentinel_name, NULL, TRUE);
+        g_string_append_uri_escaped(g_string_append_c(text, '#'), url->sentinel_name, NULL, FALSE);
     return g_string_free(text, FALSE);
 }

@@ -19,7 +19,7 @@ command_coverage() {
     for room in src/*/; do
         printf '%-14s' "$room"
         gcovr --root . --filter "$room" --add-tracefile build/coverage/counts.json --print-summary \
-            --output /dev/null | grep -E '^(lines|branches)' | paste -s
+            --output build/coverage/room.txt | grep -E '^(lines|branches)' | paste -s
     done
     step "Line by line: build/coverage/html/index.html"
     return "$status"

@@ -19,6 +19,7 @@ libspringclean_a_SOURCES += \
     src/clean/references.c src/clean/references.h \
     src/clean/scratch.c src/clean/scratch.h \
     src/clean/site.c src/clean/site.h \
+    src/clean/strays.c src/clean/strays.h \
     src/clean/sweep.c src/clean/sweep.h \
     src/clean/trial.c src/clean/trial.h \
     src/clean/ttls.c src/clean/ttls.h \

@@ -8,7 +8,9 @@
 #include "clean/writer.h"
 #include "redis/monitor.h"
 
-#define STOP_DEADLINE (3 * SECOND)
+/* A write may take a link's whole timeout, and its put-back twice that. */
+#define STOP_DEADLINE (4 * LINK_TIMEOUT)
+#define HURRIED_DEADLINE (3 * SECOND)
 
 struct Cleaner {
     Task *task;
@@ -101,6 +103,10 @@ void cleaner_stop(Cleaner *cleaner, const char *reason) {
     if (cleaner->watcher)
         watcher_follow_topology(cleaner->watcher);
     timer_start(cleaner->stop, writer_is_idle(cleaner->site.writer) ? 0 : STOP_DEADLINE);
+}
+
+void cleaner_hurry(Cleaner *cleaner) {
+    timer_start_within(cleaner->stop, HURRIED_DEADLINE);
 }
 
 static void cleaner_free(void *data) {

@@ -46,6 +46,8 @@ Pass *cleaner_sweep(Cleaner *cleaner, const PassPlan *plan);
 /* What the running pass is waiting for, in a word or two: "pace", "fork", "event budget"... */
 const char *cleaner_limit(const Cleaner *cleaner);
 
-/* Begins no more writes, and gives those already sent a few seconds to finish their last look and
+/* Begins no more writes, and gives those already sent up to 20 s to finish their last look and
  * their record. A running pass ends with `reason` as its problem. May be called again. */
 void cleaner_stop(Cleaner *cleaner, const char *reason);
+/* After cleaner_stop(), when somebody is waiting: cuts that time to 3 s. */
+void cleaner_hurry(Cleaner *cleaner);

@@ -2,6 +2,7 @@
 
 #include "clean/collections.h"
 #include "clean/references.h"
+#include "clean/strays.h"
 #include "clean/ttls.h"
 #include "clean/view.h"
 #include "clean/writer.h"
@@ -12,7 +13,7 @@
 enum {
     MOST_OTHER_NAMESPACES = 5,
     /* A server that fails this often should be left in peace. In a cluster, the others go on. */
-    MOST_TROUBLES = 20,
+    MOST_SETBACKS = 20,
 };
 
 typedef enum {
@@ -45,20 +46,22 @@ static void note_other_namespace(Harvest *harvest, Bytes key) {
         g_ptr_array_add(others, g_steal_pointer(&text));
 }
 
+/* Under a namespace such as "shop", keys of Spring's plainer shapes are somebody else's. */
+static bool is_foreign(const Site *site, KeyName name) {
+    if (name.kind == KEY_FOREIGN || name.space->names_sessions)
+        return name.kind == KEY_FOREIGN;
+    const Policy *policy = &site->options->policy;
+    return name.kind == KEY_SHORT_INDEX
+               ? !policy->all_indexes
+               : name.kind == KEY_REDISSON_SESSION && !policy->custom_ids && !is_uuid(name.subject);
+}
+
 static void take_foreign(Harvest *harvest, int database, Bytes key) {
     Site *site = harvest->site;
     note_other_namespace(harvest, key);
     scratch_adopt(writer_scratch(site->writer), database, key);
     if (ttl_rule_for(site->options, key))
         reaper_add(harvest->reapers[RULES], database, &(Suspect){.subject = key});
-}
-
-static void note_hash(Harvest *harvest, const WalkPage *page, const WalkKey *key, Scope *scope) {
-    const Topology *topology = store_topology(harvest->site->store);
-    guint slot = topology_slot(topology, key->key);
-    if (topology->is_cluster && topology_owner(topology, slot) != page->primary)
-        harvest->site->strays[slot] = 2;
-    scope->has_redisson |= key->name.kind == KEY_REDISSON_SESSION;
 }
 
 static void take_sentinel(Harvest *harvest, Scope *scope, Bytes id) {
@@ -101,7 +104,7 @@ static void visit(void *data, const WalkPage *page) {
     for (const WalkKey *key = page->keys; key < page->keys + page->count; key++) {
         KeyKind kind = key->name.kind;
         Scope *scope = site_scope(site, key->name.space, page->database);
-        if (kind == KEY_FOREIGN && is_main)
+        if (is_main && is_foreign(site, key->name))
             take_foreign(harvest, page->database, key->key);
         /* Redisson's shape is so plain that it may be anybody's key. */
         harvest->met_ours |= kind != KEY_FOREIGN && kind != KEY_REDISSON_SESSION;
@@ -109,7 +112,8 @@ static void visit(void *data, const WalkPage *page) {
             continue;
         scope->census.keys[kind] += is_main;
         if (kind == KEY_SESSION || kind == KEY_REDISSON_SESSION)
-            note_hash(harvest, page, key, scope);
+            strays_note_hash(site, page->primary, key->key);
+        scope->has_redisson |= kind == KEY_REDISSON_SESSION;
         if (wants(harvest, scope, kind))
             take(harvest, scope, kind, key->name.subject);
     }
@@ -128,15 +132,17 @@ static bool has_room(void *data) {
     return collections_have_room(harvest->collections);
 }
 
-static bool should_give_up(const Site *site) {
+static bool should_give_up(const Harvest *harvest) {
+    const Site *site = harvest->site;
     if (site->read_mode == ROUND_STALE)
         return site->troubles > 0;
-    return site->troubles >= MOST_TROUBLES && !store_topology(site->store)->is_cluster;
+    return reaper_setbacks(harvest->reapers[REFERENCES]) >= MOST_SETBACKS &&
+           !store_topology(site->store)->is_cluster;
 }
 
 static void on_changed(void *data) {
     Harvest *harvest = data;
-    if (harvest->intake && should_give_up(harvest->site)) {
+    if (harvest->intake && should_give_up(harvest)) {
         task_cancel(g_steal_pointer(&harvest->intake));
         harvest->walk = NULL;
     }

@@ -1,11 +1,13 @@
 #include "clean/reaper.h"
 
+#include "base/fault.h"
 #include "clean/writer.h"
 
 enum {
     /* At each of the two looks. Enough that the server has work while we read its answers. */
     TRIALS_AT_ONCE = 4,
     MOST_ATTEMPTS = 5,
+    SMALLEST_BATCH = 16,
 };
 #define GATHER_FOR (20 * MILLISECOND)
 #define RETRY_AFTER SECOND /* Time to learn of a new topology. */
@@ -15,6 +17,7 @@ enum {
 typedef struct {
     GQueue batches;
     Micros wait;
+    guint batch_size;
 } Line;
 
 struct Reaper {
@@ -33,20 +36,22 @@ struct Reaper {
     size_t weight;
     guint first_looks;
     guint second_looks;
+
+    guint setbacks;
     LiveShare live_share;
     const char *limit;
     Timer *pump;
 };
 
-static bool is_full(const Batch *batch) {
-    return batch->suspects->len >= BATCH_SIZE;
+static bool is_full(const Line *line, const Batch *batch) {
+    return batch->suspects->len >= line->batch_size;
 }
 
 /* Joins the last batch in the line if that is young, and delays it to give the full wait. */
 static void enqueue(Reaper *reaper, Line *line, const Batch *from, const Suspect *suspect,
                     Micros now) {
     Batch *batch = g_queue_peek_tail(&line->batches);
-    if (!batch || is_full(batch) || batch->database != from->database ||
+    if (!batch || is_full(line, batch) || batch->database != from->database ||
         batch->generation != from->generation || now - batch->opened_at > 5 * GATHER_FOR) {
         batch = batch_new(from->database);
         batch->generation = from->generation;
@@ -62,12 +67,12 @@ static void enqueue(Reaper *reaper, Line *line, const Batch *from, const Suspect
 
 void reaper_add(Reaper *reaper, int database, const Suspect *suspect) {
     Batch *batch = g_queue_peek_tail(&reaper->fresh.batches);
-    if (!batch || is_full(batch) || batch->database != database) {
+    if (!batch || is_full(&reaper->fresh, batch) || batch->database != database) {
         if (batch)
             batch->due = 0;
         timer_start_within(reaper->pump, batch ? 0 : GATHER_FOR);
         batch = batch_new(database);
-        batch->due = batch->opened_at + GATHER_FOR;
+        batch->due = batch->opened_at + reaper->fresh.wait;
         g_queue_push_tail(&reaper->fresh.batches, batch);
     }
     batch_add(batch, suspect);
@@ -87,8 +92,10 @@ static void sort_out(Trial *trial) {
         else
             gave_up |= suspect->fate != FATE_SETTLED;
     }
-    if (gave_up && trial->doubt)
+    if (gave_up && trial->doubt) {
+        reaper->setbacks += trial->doubt->code != FAULT_DENIED;
         site_trouble(reaper->site, reaper->trigger, trial->doubt);
+    }
     task_cancel(trial->task);
     timer_start(reaper->pump, 0);
 }
@@ -146,6 +153,10 @@ static void begin_second_looks(Reaper *reaper, Line *line) {
         }
         reaper->second_looks++;
         begin(reaper, line, reaper->procedure->second_look, after_second_look);
+        /* The budget pays for one such batch in this time. Looking at more would be wasted. */
+        Batch *next = g_queue_peek_head(&line->batches);
+        if (next && line == &reaper->deferred)
+            next->due = MAX(next->due, clock_now() + ASK_WRITER_EVERY);
     }
 }
 
@@ -172,6 +183,10 @@ bool reaper_is_idle(const Reaper *reaper) {
            reaper->second_looks == 0;
 }
 
+guint reaper_setbacks(const Reaper *reaper) {
+    return reaper->setbacks;
+}
+
 const char *reaper_limit(const Reaper *reaper) {
     return reaper->limit || reaper->deferred.batches.length == 0 ? reaper->limit : "event budget";
 }
@@ -186,17 +201,22 @@ static void reaper_free(void *data) {
 
 Reaper *reaper_new(Task *parent, Site *site, const Procedure *procedure, Trigger trigger,
                    size_t capacity, Callback changed, void *data) {
+    guint64 affordable = (guint64)site->options->events_per_second *
+                         store_topology(site->store)->primaries->len / (SECOND / ASK_WRITER_EVERY);
     Reaper *reaper = g_new(Reaper, 1);
-    *reaper = (Reaper){task_new(parent, reaper, reaper_free),
-                       site,
-                       procedure,
-                       trigger,
-                       capacity,
-                       changed,
-                       data,
-                       .doubted.wait = RETRY_AFTER,
-                       .settling.wait = site->options->settle,
-                       .deferred.wait = ASK_WRITER_EVERY};
+    *reaper =
+        (Reaper){task_new(parent, reaper, reaper_free),
+                 site,
+                 procedure,
+                 trigger,
+                 capacity,
+                 changed,
+                 data,
+                 .fresh = {.wait = GATHER_FOR, .batch_size = BATCH_SIZE},
+                 .doubted = {.wait = RETRY_AFTER, .batch_size = BATCH_SIZE},
+                 .settling = {.wait = site->options->settle, .batch_size = BATCH_SIZE},
+                 .deferred = {.wait = ASK_WRITER_EVERY,
+                              .batch_size = (guint)CLAMP(affordable, SMALLEST_BATCH, BATCH_SIZE)}};
     reaper->pump = timer_new(reaper->task, pump, reaper);
     return reaper;
 }

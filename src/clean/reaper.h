@@ -12,5 +12,7 @@ Reaper *reaper_new(Task *parent, Site *site, const Procedure *procedure, Trigger
 void reaper_add(Reaper *reaper, int database, const Suspect *suspect);
 bool reaper_has_room(const Reaper *reaper);
 bool reaper_is_idle(const Reaper *reaper);
+/* How many batches had to be given up for another cause than a missing permission. */
+guint reaper_setbacks(const Reaper *reaper);
 /* What keeps suspects from their second look, or NULL. */
 const char *reaper_limit(const Reaper *reaper);

@@ -4,6 +4,7 @@
 #include "clean/look.h"
 #include "clean/owners.h"
 #include "clean/view.h"
+#include "redis/vitals.h"
 
 enum {
     MGET_KEYS = 256,
@@ -158,6 +159,18 @@ static void read_sentinel(Trial *trial, Suspect *suspect, const Reply *reply, gu
         trial_doubt(trial, suspect, reply);
     else if (value.size > 0) /* Spring's own are empty. */
         suspect->scope->has_redisson = true;
+    /* One huge value is enough to lose the reply, and it would be lost again. */
+    suspect->is_large = reply->status == REPLY_LOST;
+}
+
+/* STRLEN does not tell a missing key from an empty one, but the write will. */
+static void read_sentinel_length(Trial *trial, Suspect *suspect, const Reply *reply) {
+    gint64 length = 0;
+    if (reply->status == REPLY_WRONG_TYPE)
+        trial_judge(suspect, judge(trial->site, suspect, (ReferenceFacts){.wrong_type = true}));
+    else if (!value_integer(reply->value, &length))
+        trial_doubt(trial, suspect, reply);
+    suspect->scope->has_redisson |= length > 0;
 }
 
 static void read_index_list(Trial *trial, Suspect *suspect, const Reply *reply) {
@@ -185,11 +198,19 @@ static void on_identified(void *data, const Round *round) {
     Trial *trial = data;
     guint mget = G_MAXUINT;
     guint place = 0;
+    for (guint i = round_count(round); i > 0; i--) {
+        Reply reply = round_reply(round, i - 1);
+        if (!g_str_equal(reply.command, ASK_EVENT_SETTING))
+            break;
+        vitals_note_events(&reply);
+    }
     FOR_EACH_PENDING (suspect, trial->batch) {
         if (suspect_is_member(suspect) && !suspect->is_unverified)
             continue;
         Reply reply = round_reply(round, suspect->command);
-        if (suspect->kind == KEY_SENTINEL) {
+        if (suspect->kind == KEY_SENTINEL && suspect->is_large) {
+            read_sentinel_length(trial, suspect, &reply);
+        } else if (suspect->kind == KEY_SENTINEL) {
             place = suspect->command == mget ? place + 1 : 0;
             mget = suspect->command;
             read_sentinel(trial, suspect, &reply, place);
@@ -207,7 +228,9 @@ static void on_identified(void *data, const Round *round) {
 }
 
 static void ask_identity(const Trial *trial, Round *round, Suspect *suspect) {
-    if (suspect->kind == KEY_INDEX_LIST) {
+    if (suspect->kind == KEY_SENTINEL) {
+        trial_ask(trial, round, suspect, "STRLEN");
+    } else if (suspect->kind == KEY_INDEX_LIST) {
         trial_ask(trial, round, suspect, "SSCAN");
         round_text(round, "0");
         round_text(round, "COUNT");
@@ -228,13 +251,18 @@ static void on_second_ttls(void *data, const Round *answers) {
             read_sampled_ttl(trial, answers, suspect);
     FOR_EACH_PENDING (suspect, trial->batch) {
         any = suspect;
-        if (suspect->kind == KEY_SENTINEL) {
+        if (suspect->kind == KEY_SENTINEL && !suspect->is_large) {
             group_add(&group, trial, round, "MGET", trial_key(trial, suspect), MGET_KEYS);
             suspect->command = group.command;
         } else {
             ask_identity(trial, round, suspect);
         }
     }
+    /* An application that starts turns events on, so a plain UNLINK needs the latest word. */
+    const GPtrArray *primaries = store_topology(trial->site->store)->primaries;
+    for (guint i = 0; any && i < primaries->len; i++)
+        if (vitals_deletions_are_unheard(primaries->pdata[i]))
+            round_add(round, primaries->pdata[i], ASK_EVENT_SETTING);
     /* With nothing to ask, we still have to wait our turn. */
     if (any && round_count(round) == 0)
         round_add(round, store_owner(trial->site->store, trial_key(trial, any)), "PING");

@@ -16,8 +16,7 @@ typedef struct {
 
     bool is_stopping;
     bool view_is_checked;
-    /* Counts down by the pass from when a hash of that slot was last met on a node that does not
-     * own it. The owner calls such a session absent. */
+    /* Not 0 for a slot that has keys on a node that does not own it: see strays.h. */
     guint8 strays[SLOT_COUNT];
 
     /* Of the running pass. */

@@ -3,6 +3,7 @@
 #include "base/fault.h"
 #include "base/log.h"
 #include "clean/harvest.h"
+#include "clean/strays.h"
 #include "clean/view.h"
 #include "clean/writer.h"
 #include "redis/discovery.h"
@@ -141,13 +142,17 @@ static void require_whole_cluster(Site *site) {
         }
 }
 
+static void on_strays_found(void *data, const GError *error G_GNUC_UNUSED) {
+    begin_harvests(data);
+}
+
 static void on_vitals(void *data, const GError *error G_GNUC_UNUSED) {
     Sweep *sweep = data;
     Site *site = sweep->site;
     site->pass->expected_keys = walk_expected_keys(site->store, site->databases);
     require_whole_cluster(site);
     sweep->informed(sweep->data);
-    begin_harvests(sweep);
+    task_on_done(strays_find(sweep->task, site), on_strays_found, sweep);
 }
 
 static void on_topology(void *data, const GError *error) {
@@ -169,8 +174,6 @@ Sweep *sweep_start(Task *parent, Site *site, const PassPlan *plan, Callback info
     site->read_mode = site->options->read_from_replica ? ROUND_STALE : ROUND_PACED;
     g_hash_table_remove_all(site->partials);
     writer_begin_pass(site->writer);
-    for (guint slot = 0; slot < SLOT_COUNT; slot++)
-        site->strays[slot] -= site->strays[slot] > 0;
     for (guint i = 0; i < site->scopes->len; i++) {
         Scope *scope = site->scopes->pdata[i];
         scope->pass = (Tally){0};

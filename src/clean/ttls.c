@@ -2,6 +2,11 @@
 
 #include "base/glob.h"
 
+/* HSCAN brings the values along, and an attribute can be large. */
+enum {
+    HSCANS_PER_ROUND = 8
+};
+
 const TtlRule *ttl_rule_for(const CleanOptions *options, Bytes key) {
     for (guint i = 0; options->ttl_rules && i < options->ttl_rules->len; i++) {
         const TtlRule *rule = &g_array_index(options->ttl_rules, TtlRule, i);
@@ -110,12 +115,15 @@ static void pass_verdict(Trial *trial, Suspect *suspect, const HashFacts *facts)
         site_count(trial->site, suspect->scope, KEPT_PARTIAL_SESSIONS, 1);
 }
 
+static void ask_for_attributes(Trial *trial);
+
 static void on_attributes(void *data, const Round *round) {
     Trial *trial = data;
+    guint command = 0;
     FOR_EACH_PENDING (suspect, trial->batch) {
-        if (suspect->verdict != KEEP_IN_DOUBT)
+        if (suspect->verdict != KEEP_IN_DOUBT || command == round_count(round))
             continue;
-        Reply reply = round_reply(round, suspect->command);
+        Reply reply = round_reply(round, command++);
         if (!value_is_array(reply.value, 2)) {
             trial_doubt(trial, suspect, &reply);
             continue;
@@ -124,29 +132,38 @@ static void on_attributes(void *data, const Round *round) {
                                      value_is_array(reply.value->element[1], 1));
         pass_verdict(trial, suspect, &facts);
     }
-    trial->conclude(trial);
+    if (command > 0)
+        ask_for_attributes(trial);
+    else
+        trial->conclude(trial);
 }
 
-static void on_second_hashes(void *data, const Round *answers) {
-    Trial *trial = data;
-    Round *round = trial_round(trial, ROUND_PROMPT);
+/* A hash with no base field was made by a late save, or else its fields have other names. */
+static void ask_for_attributes(Trial *trial) {
+    Round *round = trial_round(trial, ROUND_PACED);
     FOR_EACH_PENDING (suspect, trial->batch) {
-        HashFacts facts;
-        if (!read_hash(trial, suspect, answers, &facts))
+        if (suspect->verdict != KEEP_IN_DOUBT || round_count(round) == HSCANS_PER_ROUND)
             continue;
-        if (facts.is_springs || facts.wrong_type) {
-            pass_verdict(trial, suspect, &facts);
-            continue;
-        }
-        /* It has no base field: either a late save made it, or its fields have other names. */
-        suspect->verdict = KEEP_IN_DOUBT;
-        suspect->has_ttl = facts.has_ttl;
         trial_ask(trial, round, suspect, "HSCAN");
         round_text(round, "0");
         round_text(round, "MATCH");
         round_text(round, ATTRIBUTE_PREFIX "*");
     }
     round_send(round, on_attributes, trial);
+}
+
+static void on_second_hashes(void *data, const Round *round) {
+    Trial *trial = data;
+    FOR_EACH_PENDING (suspect, trial->batch) {
+        HashFacts facts;
+        if (!read_hash(trial, suspect, round, &facts))
+            continue;
+        suspect->verdict = KEEP_IN_DOUBT;
+        suspect->has_ttl = facts.has_ttl;
+        if (facts.is_springs || facts.wrong_type)
+            pass_verdict(trial, suspect, &facts);
+    }
+    ask_for_attributes(trial);
 }
 
 static void second_look_at_hashes(Trial *trial) {

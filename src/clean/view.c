@@ -33,15 +33,22 @@ void view_judge(Site *site, Scope *scope) {
         !view_looks_partial(notes->running_sentinels, notes->without_hash) ||
         eviction_explains_it(site))
         return;
-    notes->looks_partial = true;
     g_autofree char *name = bytes_escape(bytes_of(scope->space->name));
-    g_free(scope->halted);
-    scope->halted = g_strdup_printf(
-        "halted in %s, database %d: %" G_GUINT64_FORMAT " of %" G_GUINT64_FORMAT
+    g_autofree char *reason = g_strdup_printf(
+        "halted in %s: in database %d, %" G_GUINT64_FORMAT " of %" G_GUINT64_FORMAT
         " sampled sentinels are still running but have no session hash, so this may be a partial "
         "view: one shard of a larger store. Connect to the whole store or, if this is all of it, "
         "set trust_view (--trust-view)",
         name, scope->database, notes->without_hash, notes->running_sentinels);
+    /* Other databases are behind the same address, and may have too few samples to show it. */
+    for (guint i = 0; i < site->scopes->len; i++) {
+        Scope *sibling = site->scopes->pdata[i];
+        if (sibling->space != scope->space)
+            continue;
+        sibling->notes.looks_partial = true;
+        g_free(sibling->halted);
+        sibling->halted = g_strdup(reason);
+    }
 }
 
 bool view_conclude(Site *site, bool pass_was_whole) {

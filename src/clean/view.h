@@ -12,7 +12,7 @@ enum {
 bool view_wants_sample(const Site *site, const Scope *scope);
 /* Counts a sampled sentinel whose TTL is running. */
 void view_note(Scope *scope, bool has_hash);
-/* Halts the scope if its samples so far look partial. */
+/* Halts the scope's namespace if its samples so far look partial. */
 void view_judge(Site *site, Scope *scope);
 /* At the end of a pass. Reports the halts; returns whether one was lifted. */
 bool view_conclude(Site *site, bool pass_was_whole);

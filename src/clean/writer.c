@@ -75,8 +75,12 @@ static void take_reply(Writing *writing, const Write *write, const Reply *reply,
     receipts_add(receipts, write, is_unconfirmed ? write->count : (guint64)count, is_unconfirmed);
     for (Suspect *suspect = write->first; suspect < write->first + write->count; suspect++) {
         suspect->was_removed = is_unconfirmed || count > 0;
-        suspect->fate = is_refused ? FATE_DEFERRED : FATE_SETTLED;
-        if (!is_answered && !is_refused)
+        if (is_answered)
+            suspect->fate = FATE_SETTLED;
+        else if (is_refused)
+            trial_doubt_because(current_trial(writing), suspect, FATE_AGAIN,
+                                "the server refused a command");
+        else
             trial_doubt(current_trial(writing), suspect, reply);
     }
 }
@@ -110,13 +114,17 @@ static void send_writes(Writing *writing, GArray *writes, RoundDone done) {
 }
 
 static void warn_of_unchecked(const Writing *writing) {
+    const Trial *trial = current_trial(writing);
     guint count = 0;
-    FOR_EACH_SUSPECT (suspect, writing->last_look->batch)
-        count += suspect->fate != FATE_SETTLED;
+    FOR_EACH_SUSPECT (suspect, trial->batch)
+        count +=
+            key_kind_is_index(suspect->kind) &&
+            (writing->last_look ? suspect->fate != FATE_SETTLED : suspect->fate == FATE_PENDING);
+    if (count == 0)
+        return;
     log_warning(
         "could not look again at the sessions of %u index members that were just removed%s%s",
-        count, writing->last_look->doubt ? ": " : "",
-        writing->last_look->doubt ? writing->last_look->doubt->message : "");
+        count, trial->doubt ? ": " : "", trial->doubt ? trial->doubt->message : "");
 }
 
 static void on_put_back(void *data, const Round *round) {
@@ -238,8 +246,7 @@ bool writer_is_idle(const Writer *writer) {
 void writer_abandon(Writer *writer) {
     while (!writer_is_idle(writer)) {
         Writing *writing = g_queue_pop_head(&writer->writings);
-        if (writing->last_look)
-            warn_of_unchecked(writing);
+        warn_of_unchecked(writing);
         if (writing->writes)
             account(writing, NULL);
         task_cancel(writing->task);

@@ -105,8 +105,9 @@ static void plan_key(Plan *plan, Suspect *suspect, Node *node) {
             last->count++;
         else
             add(plan->writes, BY_UNLINK, suspect, 1, node);
-    } else if (!plan->means->refused[BY_RENAME] && !suspect->is_large) {
-        /* What a rename overwrites is freed in the foreground, so it has to be small. */
+    } else if (!plan->means->refused[BY_RENAME] &&
+               !(suspect->kind == KEY_INDEX_LIST && suspect->is_large)) {
+        /* What a rename overwrites is freed in the foreground, which takes long for a large set. */
         add(plan->writes, BY_RENAME, suspect, 1, node);
     } else if (suspect->kind == KEY_SENTINEL) {
         keep_sentinel(plan, suspect);

@@ -24,8 +24,11 @@ static void stop(Sweep *sweep, const char *reason) {
         cleaner_stop(sweep->cleaner, reason);
 }
 
-static void on_signal(void *sweep) {
+static void on_signal(void *data) {
+    Sweep *sweep = data;
     stop(sweep, "interrupted");
+    if (sweep->cleaner)
+        cleaner_hurry(sweep->cleaner);
 }
 
 static void on_time_up(void *sweep) {

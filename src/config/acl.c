@@ -44,11 +44,12 @@ char *acl_rule(const Config *config) {
     } parts[] = {
         {watches, "&__keyevent@*__:expired +psubscribe"},
         {true, "+ping +info +time +select +client|setname"},
-        {true, "+cluster|info +cluster|slots +cluster|nodes"},
+        {true, "+cluster|info +cluster|slots +cluster|nodes +cluster|countkeysinslot"},
         {config->clean.read_from_replica, "+readonly"},
-        {true, "+scan +sscan +zscan +type +exists +pttl +get +mget +hmget +hscan +zscore"},
+        {true, "+scan +sscan +zscan +type +exists +pttl +get +mget +strlen +hmget +hscan +zscore"},
         {!config->clean.dry_run, "+rename +unlink +srem +zrem +sadd +set +pexpire"},
-        {!config->clean.dry_run, "+eval +evalsha +scard +sismember"},
+        {!config->clean.dry_run, "+eval +evalsha +scard"},
+        {watches || !config->clean.dry_run, "+sismember"},
     };
     GString *rule = g_string_new("-@all resetkeys resetchannels");
     append_all_keys(rule, config);

@@ -298,6 +298,9 @@ static void note_outage(Worker *worker, const GError *error) {
     worker->trouble = g_strdup(error->message);
     worker->trouble_code = error->code;
     worker->is_up = false;
+    /* From here on we would not hear of a pause, or of losing the lease. */
+    worker->schedule.covered_at = 0;
+    stop_cleaner(worker, "Redis cannot be used");
     worker->ledger->errors++;
     worker->retry_after = clock_back_off(worker->retry_after, SHORTEST_RETRY, LONGEST_RETRY);
     timer_start(worker->next_step,
@@ -361,6 +364,8 @@ void worker_stop(Worker *worker, const char *reason) {
     task_on_done(worker->release, on_released, worker);
     timer_start(timer_new(worker->release, on_release_late, worker), RELEASE_WITHIN);
     stop_cleaner(worker, reason);
+    if (worker->cleaner)
+        cleaner_hurry(worker->cleaner);
 }
 
 static void worker_free(void *data) {

@@ -142,11 +142,11 @@ static void on_closed(void *data, const GError *error) {
     bool was_idle = was_ready && channel->sent.length == 0;
     channel->link = NULL;
     channel->connection = 0;
-    if (was_ready)
-        node->commons->generation++;
     /* Servers close idle links as a matter of course. The one that is polled is never idle. */
-    if (was_ready && (!was_idle || (channel->database == 0 && !channel->stale_reads)))
+    if (was_ready && (!was_idle || (channel->database == 0 && !channel->stale_reads))) {
+        node->commons->generation++;
         node->commons->disruptions++;
+    }
     /* A database that does not exist says nothing about the others. */
     if (!was_idle && (error->code != FAULT_CONFIG || channel->database == 0)) {
         g_clear_error(&node->failure);

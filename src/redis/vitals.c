@@ -1,7 +1,5 @@
 #include "redis/vitals.h"
 
-#include "redis/round.h"
-
 /* While there is work the monitor reads twice a second. An application that starts turns events
  * on, so older word of them is not to be trusted. */
 #define FRESH_FOR (2 * SECOND)
@@ -31,6 +29,13 @@ static bool is_unheard(const Node *node) {
            !events->announces_deletion;
 }
 
+/* Behind NAT, the address that a primary gives for its replica may be some other server's. */
+static bool follows(const Node *replica, const Node *primary) {
+    return info_is(replica->vitals.info, "role", "slave") &&
+           g_strcmp0(info_text(replica->vitals.info, "master_replid"),
+                     info_text(primary->vitals.info, "master_replid")) == 0;
+}
+
 bool vitals_deletions_are_unheard(const Node *primary) {
     const GPtrArray *replicas = primary->vitals.replicas;
     gint64 attached = info_number(primary->vitals.info, "connected_slaves", G_MAXINT64);
@@ -38,7 +43,8 @@ bool vitals_deletions_are_unheard(const Node *primary) {
         return false;
     for (guint i = 0; i < replicas->len; i++) {
         const Node *replica = replicas->pdata[i];
-        if (!is_unheard(replica) || info_number(replica->vitals.info, "connected_slaves", 1) != 0)
+        if (!follows(replica, primary) || !is_unheard(replica) ||
+            info_number(replica->vitals.info, "connected_slaves", 1) != 0)
             return false;
     }
     return true;
@@ -67,8 +73,7 @@ Node *vitals_reader(Node *primary) {
     for (guint i = 0; i < replicas->len && !primary->vitals.replicas_lag; i++) {
         Node *replica = replicas->pdata[i];
         if (!node_is_down(replica) && info_is(replica->vitals.info, "master_link_status", "up") &&
-            g_strcmp0(info_text(replica->vitals.info, "master_replid"),
-                      info_text(primary->vitals.info, "master_replid")) == 0)
+            follows(replica, primary))
             return replica;
     }
     return primary;
@@ -150,7 +155,7 @@ bool vitals_note_info(Store *store, const Reply *reply) {
     return true;
 }
 
-static void note_events(const Reply *reply) {
+void vitals_note_events(const Reply *reply) {
     EventSetting *events = &reply->node->vitals.events;
     Bytes flags;
     if (value_is_array(reply->value, 2) && value_bytes(reply->value->element[1], &flags))
@@ -162,7 +167,7 @@ static void note_events(const Reply *reply) {
 static void ask(Round *round, Node *node, VitalsDepth depth) {
     round_add(round, node, "INFO");
     if (depth != VITALS_INFO && !node->vitals.events.refused)
-        round_add(round, node, "CONFIG GET notify-keyspace-events");
+        round_add(round, node, ASK_EVENT_SETTING);
 }
 
 static void note_replies(Store *store, const Round *round) {
@@ -171,7 +176,7 @@ static void note_replies(Store *store, const Round *round) {
         if (g_str_equal(reply.command, "INFO"))
             vitals_note_info(store, &reply);
         else
-            note_events(&reply);
+            vitals_note_events(&reply);
     }
 }
 

@@ -1,8 +1,7 @@
 /* vitals.h: reading how the nodes are, and what follows from it. */
 #pragma once
 
-#include "redis/reply.h"
-#include "redis/store.h"
+#include "redis/round.h"
 
 typedef enum {
     VITALS_INFO,     /* INFO from the primary. */
@@ -16,6 +15,8 @@ Task *vitals_read(Task *parent, Store *store, Node *primary, VitalsDepth depth);
 /* Takes in a reply to a plain INFO. False if it is none. */
 bool vitals_note_info(Store *store, const Reply *reply);
 
+#define ASK_EVENT_SETTING "CONFIG GET notify-keyspace-events"
+void vitals_note_events(const Reply *reply); /* Takes in the reply to that. */
 EventSetting event_setting_parse(Bytes flags);
 
 /* Known just now for the primary and all its replicas; in doubt, the answer is no. */

@@ -9,7 +9,9 @@
     "org.springframework.session.FindByIndexNameSessionRepository." PRINCIPAL_INDEX
 
 /* A longer key is nobody's session, and a longer member is unreadable. */
-enum { LONGEST_NAME = 1024 * 1024 };
+enum {
+    LONGEST_NAME = 1024 * 1024
+};
 
 /* Each kind's name has one variable part, its subject. */
 typedef enum {

@@ -96,3 +96,12 @@ def test_a_hash_that_is_not_springs_is_not_a_partial_session(springclean, server
     server.client.hset(store.key("sessions:statistics"), "logins", 7)
     with restored(server):
         assert counts(springclean.sweep(server, config={"remove_partial_sessions": True})) == {}
+
+
+def test_large_attributes_do_not_keep_partial_sessions_from_being_counted(
+    springclean, server, store
+):
+    with store.batch():
+        for _ in range(100):
+            store.write_hash(store.names(), {"sessionAttr:cart": b"x" * 1_000_000}, ttl=None)
+    assert counts(springclean.sweep(server), "kept") == {"partial_sessions": 100}

@@ -11,6 +11,7 @@ from support import (
     command,
     counts,
     restored,
+    wait_until,
 )
 
 UNBOUNDED = {"keys", "smembers", "hgetall", "hkeys", "hvals", "del", "sort", "flushdb", "flushall"}
@@ -195,3 +196,44 @@ def test_without_a_usable_replica_the_primary_is_read(
     with restored(server):
         store.leak()
         assert springclean.sweep(server, config=FROM_REPLICA)["complete"]
+
+
+def test_no_del_names_a_sentinel_once_an_application_turns_events_on(
+    springclean, start_server, start_proxy
+):
+    server = start_server()
+    proxy = start_proxy(server)
+    Store(server.client).fill_leaks(20_000)
+
+    def turn_on():
+        server.client.config_set("notify-keyspace-events", "Egx")
+
+    hook = proxy.after(command("UNLINK", containing=":expires:"), turn_on)
+    with EventRecorder(server) as events:
+        springclean.sweep(proxy)
+    assert hook.fired
+    named = sum(b":sessions:expires:" in key for key in events.keys("del"))
+    assert named <= 4 * 1024, "more than the batches that were on their way"
+
+
+def test_a_stranger_at_a_replicas_address_does_not_speak_for_it(springclean, start_server):
+    primary, stranger = start_server(), start_server()
+    replica = start_server(
+        config={"notify-keyspace-events": "Egx", "replica-announce-port": stranger.port}
+    )
+    replica.call("REPLICAOF", primary.host, primary.port)
+    session = Store(primary.client).leak(kinds=["sentinels"])
+    wait_until(lambda: replica.client.exists(session.sentinel), "the replica")
+    with EventRecorder(replica) as events:
+        springclean.sweep(primary)
+        wait_until(lambda: not replica.client.exists(session.sentinel), "the replica")
+    assert session.sentinel not in events.keys("del")
+
+
+def test_waiting_for_the_event_budget_costs_the_server_little(springclean, server, store):
+    with store.batch():
+        for _ in range(3000):
+            store.write_hash(store.names(), {"lastAccessedTime": JDK.long(1)})
+    summary = springclean.sweep(server, config={"remove_partial_sessions": True})
+    assert counts(summary) == {"partial_sessions": 3000}
+    assert server.calls("hmget") < 6 * 3000

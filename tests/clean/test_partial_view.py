@@ -93,3 +93,13 @@ def test_the_watcher_is_halted_too_until_a_pass_samples_clean(springclean, serve
     daemon.signal(signal.SIGUSR1)
     daemon.wait_for(lambda: store.references(expiring) == {"bucket_members"}, "cleaning to resume")
     assert all(len(store.references(session)) == 3 for session in elsewhere)
+
+
+def test_a_partial_view_halts_the_namespace_in_every_database(springclean, server, store):
+    for _ in range(10):
+        server.client.delete(store.live().hash)
+    other = Store(server.db(1))
+    session = other.live()
+    server.db(1).delete(session.hash)
+    springclean.sweep(server, expect=65)
+    assert "index_members" in other.references(session)

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from support import JDK, KINDS, Monitor, Store, command, counts, restored
+from support import JDK, KINDS, Monitor, Store, command, counts, restored, wait_until
 
 WRITES = ("SREM", "ZREM", "RENAME", "UNLINK", "EVAL", "EVALSHA")
 REMOVAL = command(*WRITES, containing=":index:")
@@ -184,3 +184,16 @@ def test_a_partial_session_that_becomes_whole_is_not_removed(springclean, server
     assert counts(springclean.sweep(proxy, config={"remove_partial_sessions": True})) == {}
     assert hook.fired
     assert server.client.hlen(session.hash) == 3
+
+
+def test_a_stop_during_a_stall_says_that_members_went_unchecked(springclean, store, proxy):
+    store.leak(kinds=["index_members"])
+    sweeps = []
+
+    def stop_and_stall():
+        wait_until(lambda: sweeps, "the sweep's process")[0].signal(signal.SIGTERM)
+        wait_until(lambda: not sweeps[0].running, "the sweep to give up")
+
+    proxy.before(REMOVAL, stop_and_stall)
+    sweeps.append(springclean.start_sweep(proxy))
+    assert "could not look again at the sessions of 1 " in sweeps[0].wait(75).stderr

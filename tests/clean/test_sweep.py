@@ -230,3 +230,17 @@ def test_ctrl_c_ends_the_pass_with_a_true_summary(springclean, server, store, pr
     assert summary["problems"]
     assert live.keys() <= left.keys()
     assert summary["removed"]["sentinels"] == 5050 - sum(b":expires:" in key for _, key in left)
+
+
+def test_a_huge_string_named_like_a_sentinel_blocks_nothing(springclean, server, store):
+    sessions = [store.leak(kinds=["sentinels", "index_members"]) for _ in range(20)]
+    server.client.setrange(store.names().sentinel, 70_000_000, "x")
+    summary = springclean.sweep(server, expect=None)
+    assert not any(map(store.references, sessions)), summary["problems"]
+
+
+def test_an_idle_link_that_the_server_closes_voids_no_look(springclean, start_server):
+    server = start_server(config={"timeout": 1})
+    Store(server.db(3)).leak(kinds=["index_members"])
+    summary = springclean.sweep(server, config={"settle": "3s"}, expect=None)
+    assert counts(summary) == {"index_members": 1}, summary["problems"]

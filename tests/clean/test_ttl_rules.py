@@ -98,3 +98,24 @@ def test_no_rule_touches_spring_sessions_in_any_namespace_or_our_own_keys(spring
         config = rules({"match": "s*", "ttl": "1d", "shorten": True})
         assert counts(springclean.sweep(server, config=config), "repaired") == {"rule_ttls": 1}
     assert server.client.ttl("springclean:something") == -1
+
+
+def test_a_rule_reaches_other_keys_under_a_plain_namespace(springclean, server):
+    keys = ["shop:cart:42", "shop:cart42", "shop:index:books"]
+    for key in keys:
+        server.client.set(key, "x")
+    redissons = f"shop:{Store.new_id()}"
+    server.client.hset(redissons, "session:creationTime", 1)
+    config = {"namespaces": ["shop"], "ttl_rules": [{"match": "shop:*", "ttl": "1d"}]}
+    springclean.sweep(server, config=config)
+    assert [key for key in [*keys, redissons] if server.client.ttl(key) == -1] == [redissons]
+
+
+def test_denied_rule_keys_do_not_end_the_cleaning_of_sessions(springclean, server, store):
+    store.fill_leaks(2000)
+    store.fill_others("cache:", 100_000)
+    server.add_user("limited", "pw", "+@all ~spring:session:* ~springclean:* &*")
+    config = {"ttl_rules": [{"match": "cache:*", "ttl": "1d"}]}
+    url = f"redis://limited:pw@{server.address}"
+    summary = springclean.sweep(url, config=config, expect=None)
+    assert counts(summary) == {"sentinels": 2000, "index_members": 2000}, summary["problems"]

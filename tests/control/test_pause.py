@@ -7,7 +7,7 @@ import socket
 
 import pytest
 
-from support import wait_until
+from support import command, wait_until
 from support.daemons import PAUSE_KEY, lease_key, wait_for_polls, working
 
 
@@ -129,3 +129,11 @@ def test_status_shows_whatever_is_in_our_keys_as_plain_text(springclean, server,
         server.client.set(key, record, ex=600)
     assert "\x1b" not in springclean.command("status", server).stdout
     assert springclean.command("status", server, "--json").json["namespaces"][0]["lease"]
+
+
+def test_a_daemon_that_could_not_hear_of_a_pause_stops_cleaning(springclean, server, proxy):
+    daemon = springclean.daemon(proxy).wait_until_watching(server)
+    proxy.answer(command("INFO"), b"-ERR no discovery today\r\n")
+    proxy.answer(command("MGET", containing="springclean:"), b"-ERR once\r\n", times=1)
+    daemon.wait_for_log("trying again until it works")
+    daemon.wait_for(lambda: not server.client.pubsub_numpat(), "the watcher to stop")

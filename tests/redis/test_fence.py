@@ -75,3 +75,26 @@ def test_nor_is_one_that_the_scan_has_missed_on_the_importing_node(springclean, 
 
     unfenced.sweep(url, expect=77)
     assert not source.client.sismember(session.index, session.member)
+
+
+def test_a_stray_hash_that_the_scan_meets_late_keeps_its_references(springclean, cluster):
+    store = Store(cluster.client)
+    source, target, _ = cluster.primaries
+    tag = next(t for t in (f"{{{n}}}" for n in range(99)) if cluster.owner(t) is target)
+    Store(target.client).fill_others(tag, 200_000)
+    sessions = []
+    for number in range(200):
+        names = store.names(f"user{number}")
+        hash_slot = slot_of(names.hash)
+        if cluster.owner(names.hash) is not source or cluster.owner(names.index) is target:
+            continue
+        sessions.append(store.live(names.user, names.id))
+        cluster.begin_migration(hash_slot, target)
+        cluster.move_keys(hash_slot, target, [names.hash])
+        for node in (source, target):
+            node.call("CLUSTER", "SETSLOT", hash_slot, "STABLE")
+        if len(sessions) == 10:
+            break
+    summary = springclean.sweep(cluster, "--trust-view", expect=75)
+    assert counts(summary) == {}
+    assert "cluster fix" in summary["problems"][0]

@@ -241,6 +241,12 @@ class Store:
         """Many orphan sentinels and as many dead index members. Fast, but not for clusters."""
         self._fill(count, users, 0)
 
+    def fill_others(self, prefix, count):
+        """Many keys that are not Spring's. On a cluster's node, the prefix needs a hash tag."""
+        script = "for i = ARGV[1], ARGV[2] do redis.call('SET', KEYS[1] .. i, '') end"
+        for first in range(0, count, 10_000):
+            self.client.eval(script, 1, prefix, first, min(first + 10_000, count) - 1)
+
     def _fill(self, count, users, *rest):
         seed = self.new_id()
         before, after = self.encoding.string(seed).split(seed.encode())

@@ -48,11 +48,6 @@ Counter counter_for_removal(KeyKind kind) {
     }
 }
 
-void tally_add(Tally *sum, const Tally *part) {
-    for (Counter counter = 0; counter < COUNTER_COUNT; counter++)
-        sum->counts[counter] += part->counts[counter];
-}
-
 guint64 tally_total(const Tally *tally, CounterGroup group) {
     guint64 total = 0;
     for (Counter counter = 0; counter < COUNTER_COUNT; counter++)

@@ -36,5 +36,4 @@ const char *counter_group_name(CounterGroup group); /* "removed" */
 /* What the removal of a key or member of this kind counts as. */
 Counter counter_for_removal(KeyKind kind);
 
-void tally_add(Tally *sum, const Tally *part);
 guint64 tally_total(const Tally *tally, CounterGroup group);

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -118,7 +119,8 @@ def lack_replicas(node):
 
 
 @pytest.mark.parametrize(
-    ("error", "begin"), [("MISCONF", fail_to_save), ("NOREPLICAS", lack_replicas)]
+    ("error", "begin"),
+    [("MISCONF", fail_to_save), pytest.param("NOREPLICAS", lack_replicas, marks=pytest.mark.all)],
 )
 def test_refused_writes_are_reported_and_tried_again_later(springclean, start, error, begin):
     node = start(Node)
@@ -132,8 +134,10 @@ def test_refused_writes_are_reported_and_tried_again_later(springclean, start, e
     assert counts(summary) == {}
     assert error in str(summary["problems"])
 
+    began = time.monotonic()
     daemon.signal(signal.SIGUSR1)
-    daemon.wait_for_log(error)
+    daemon.wait_for_log(f"pass incomplete.*{error}", count=2)
+    assert time.monotonic() - began >= 1, "it should rest before it tries again"
     end()
     daemon.wait_for(litter.is_gone, "a sweep once writes are taken")
 
@@ -154,6 +158,7 @@ def test_a_subscriber_that_the_server_drops_comes_back_and_sweeps(springclean, s
     daemon.wait_until_watching(node)
 
 
+@pytest.mark.all
 def test_a_subscription_that_has_gone_silent_is_renewed(springclean, start, start_proxy):
     node = start(Node)
     proxy = start_proxy(node)

@@ -5,10 +5,10 @@ SPRINGCLEAN_FAULTS=125 SPRINGCLEAN_SEED=2 ./dev test --all tests/redis/test_faul
 
 import collections
 import os
+import re
 
 import pytest
 
-from support import Store
 from support.cluster import Cluster
 from support.faults import Faults
 from support.traffic import Traffic
@@ -17,6 +17,11 @@ FAULTS = int(os.environ.get("SPRINGCLEAN_FAULTS", 16))
 SEED = int(os.environ.get("SPRINGCLEAN_SEED", 1))
 
 RESILIENT = {"cluster-require-full-coverage": "no", "cluster-replica-validity-factor": 0}
+
+
+def removals(daemons):
+    logs = "".join(daemon.log for daemon in daemons)
+    return sum(map(int, re.findall(r"audit: removed (\d+)", logs)))
 
 
 @pytest.mark.all
@@ -39,7 +44,7 @@ def test_no_fault_costs_a_live_session_anything_and_all_garbage_goes(springclean
             story = f"fault {done.total()} of seed {SEED}, {fault.__name__}"
             assert traffic.losses() == [], story
             assert faults.daemons[-1].running, f"{story}:\n{faults.daemons[-1].log}"
-        removed_meanwhile = traffic.removed()
+        removed_meanwhile = removals(faults.daemons)
 
     survivors = traffic.end_sessions(but_for=30)
     faults.daemons[-1].wait_for(lambda: not traffic.garbage(survivors), "all garbage to go")
@@ -47,6 +52,6 @@ def test_no_fault_costs_a_live_session_anything_and_all_garbage_goes(springclean
     assert survivors and removed_meanwhile, "a run in which nothing is at stake shows nothing"
     print(
         f"\nseed {SEED}: {done.total()} faults {dict(done)}, {len(traffic.sessions)} sessions, "
-        f"{traffic.checks} checks of live references, none lost; {traffic.removed()} dead ones "
+        f"{traffic.checks} checks of live references, none lost; {removals(faults.daemons)} dead ones "
         f"removed, {removed_meanwhile} of them during the faults, none left"
     )

@@ -47,6 +47,7 @@ def strand(cluster, session, target):
     assert not cluster.client.exists(session.hash)
 
 
+@pytest.mark.all
 def test_a_session_that_a_broken_migration_stranded_is_not_dead(springclean, unfenced, cluster):
     source, target, bystander = cluster.primaries
     session = log_in(cluster, source, bystander)
@@ -61,6 +62,7 @@ def test_a_session_that_a_broken_migration_stranded_is_not_dead(springclean, unf
     assert not bystander.client.sismember(session.index, session.member)
 
 
+@pytest.mark.all
 def test_nor_is_one_that_the_scan_has_missed_on_the_importing_node(springclean, unfenced, cluster):
     source, target, _ = cluster.primaries
     session = log_in(cluster, source, source)

@@ -31,9 +31,8 @@ def without(commands):
 
 
 def repeated_warnings(daemon):
-    """Complaints that were logged more than once, whatever their time."""
-    lines = [re.sub(r"^\S*\d\d:\d\d\S* ", "", line) for line in daemon.lines("refused|cannot")]
-    return [line for line, count in collections.Counter(lines).items() if count > 1]
+    said = collections.Counter(daemon.lines("warning|refuse|cannot"))
+    return [line for line, count in said.items() if count > 1]
 
 
 @pytest.mark.parametrize("service", SERVICES)

@@ -48,7 +48,13 @@ def listens_to(sentinel):
     return any(c["user"] == "watcher" for c in sentinel.client.client_list("pubsub"))
 
 
-@pytest.mark.parametrize("rule", ["&* +@all", "+@all -subscribe"], ids=["announced", "polled"])
+@pytest.mark.parametrize(
+    "rule",
+    [
+        pytest.param("&* +@all", id="announced"),
+        pytest.param("+@all -subscribe", id="polled", marks=pytest.mark.all),
+    ],
+)
 def test_the_daemon_follows_a_failover(springclean, start, tmp_path, rule):
     deployment = start(Sentinels, sentinel_user=("watcher", "secret", rule))
     secret = tmp_path / "sentinel.password"

@@ -191,10 +191,6 @@ class Traffic:
         self.checks += len(still_live) * len(KINDS)
         return [(session.id, kind) for session, kind in parted if session in still_live]
 
-    def removed(self):
-        """How many references springclean has removed in all."""
-        return len(self._parted(self.sessions))
-
     def end_sessions(self, but_for):
         """Lets all sessions expire but for a few, which get an hour. Returns those."""
         live = self.live() + self.sessions[-1:]

@@ -178,7 +178,7 @@ def test_eviction(open_site, server):
     client.config_set("maxmemory-samples", 64)
     client.config_set("maxmemory", server.info()["used_memory"] - 500_000)
     wait_until(lambda: ids - Census(server).ids(), "a session to be evicted")
-    client.config_set("maxmemory", 0)
+    client.config_set("maxmemory", "1gb")
     evicted = ids - Census(server).ids()
 
     assert site.sweep()["index_members"] == len(evicted)

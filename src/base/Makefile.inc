@@ -11,6 +11,8 @@ libspringclean_a_SOURCES += \
 	src/base/log.h \
 	src/base/loop.c \
 	src/base/loop.h \
+	src/base/resolver.c \
+	src/base/resolver.h \
 	src/base/task.c \
 	src/base/task.h \
 	src/base/units.c \
@@ -19,5 +21,6 @@ libspringclean_a_SOURCES += \
 unit_tests_SOURCES += \
     tests/unit/base/test_bytes.c \
     tests/unit/base/test_glob.c \
+    tests/unit/base/test_resolver.c \
     tests/unit/base/test_task.c \
     tests/unit/base/test_units.c

@@ -1,12 +1,13 @@
 #include "base/loop.h"
 
-#include <event2/dns.h>
+#include "base/resolver.h"
+
 #include <event2/event.h>
 #include <glib.h>
 #include <signal.h>
 
 static struct event_base *base;
-static struct evdns_base *resolver;
+static Resolver *resolver;
 
 struct event_base *loop_base(void) {
     if (base)
@@ -24,14 +25,9 @@ struct event_base *loop_base(void) {
 }
 
 struct evdns_base *loop_resolver(void) {
-    if (resolver)
-        return resolver;
-    resolver = evdns_base_new(loop_base(), EVDNS_BASE_DISABLE_WHEN_INACTIVE);
-    /* Without name servers, addresses and /etc/hosts still work. */
-    evdns_base_resolv_conf_parse(resolver, DNS_OPTIONS_ALL, "/etc/resolv.conf");
-    /* Some name servers do not echo the case of a question, and their answers would be dropped. */
-    evdns_base_set_option(resolver, "randomize-case:", "0");
-    return resolver;
+    if (!resolver)
+        resolver = resolver_new(loop_base(), "/etc/resolv.conf", "/etc/hosts");
+    return resolver_current(resolver);
 }
 
 void loop_run_until(const bool *flag) {
@@ -45,7 +41,6 @@ void loop_close(void) {
         return;
     /* libevent frees cancelled look-ups and closed sockets from deferred callbacks. */
     event_base_loop(base, EVLOOP_NONBLOCK);
-    if (resolver)
-        evdns_base_free(g_steal_pointer(&resolver), 0);
+    g_clear_pointer(&resolver, resolver_free);
     event_base_free(g_steal_pointer(&base));
 }

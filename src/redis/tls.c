@@ -6,6 +6,7 @@
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 #include <stdbool.h>
+#include <string.h>
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SSL_CTX, SSL_CTX_free)
 
@@ -49,7 +50,10 @@ SSL *tls_session_new(const TlsOptions *options, const char *host, GError **error
 
     /* A valid chain alone would let any certified server pose as ours. SSL_set1_host takes
      * addresses too; SNI does not. */
-    const char *name = options->server_name ? options->server_name : host;
+    g_autofree char *name = g_strdup(options->server_name ? options->server_name : host);
+    /* A final dot only keeps the resolver from its search list. Certificates and SNI have none. */
+    if (g_str_has_suffix(name, "."))
+        name[strlen(name) - 1] = '\0';
     SSL *session = SSL_new(context);
     SSL_set_hostflags(session, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
     if (!*name || SSL_set1_host(session, name) != 1 ||

@@ -48,6 +48,11 @@ def test_a_server_with_a_certificate_for_its_name_or_address_is_cleaned(
     litter.assert_gone()
 
 
+def test_a_name_may_end_in_a_dot(springclean, start, tls):
+    config = settings(**tls.config["redis"]["tls"], server_name="localhost.")
+    assert springclean.sweep(start(Node, tls=tls), config=config)["complete"]
+
+
 def test_a_certificate_from_another_authority_is_refused(springclean, start, tls, tmp_path):
     node = start(Node, tls=tls, password="never-sent")
     node.client.config_resetstat()

@@ -60,7 +60,7 @@ static char *without_details(const Reply *reply) {
     char *shown = g_strchomp(bytes_escape((Bytes){text, MIN(size, 160)}));
     if (g_str_has_prefix(shown, "NOPERM") && text[size]) {
         g_free(shown);
-        return g_strdup(strstr(text, " key") ? "NOPERM for one of its keys" : "NOPERM");
+        return g_strdup(g_str_has_suffix(text, " key") ? "NOPERM for one of its keys" : "NOPERM");
     }
     return shown;
 }

@@ -61,6 +61,13 @@ START_TEST(a_denial_leads_to_its_own_exit_status_and_the_acl) {
 }
 END_TEST
 
+START_TEST(the_name_of_a_user_does_not_change_what_was_denied) {
+    g_autoptr(GError) error =
+        error_for("NOPERM User keycloak has no permissions to run the 'get' command");
+    ck_assert_str_eq(error->message, "n refused GET: NOPERM (see check-config --print-acl)");
+}
+END_TEST
+
 START_TEST(what_the_server_quotes_is_never_shown) {
     static const char *const pieces[] = {"ERR ",   "NOPERM ", "unknown command ",
                                          "can't ", ": ",      NULL};
@@ -91,6 +98,7 @@ UNIT_SUITE(reply) {
     tcase_add_test(tests, errors_are_classified_by_their_words);
     tcase_add_test(tests, an_error_or_a_lost_reply_never_reads_as_a_value);
     tcase_add_test(tests, a_denial_leads_to_its_own_exit_status_and_the_acl);
+    tcase_add_test(tests, the_name_of_a_user_does_not_change_what_was_denied);
     tcase_add_test(tests, what_the_server_quotes_is_never_shown);
     tcase_add_test(tests, the_servers_time_is_read_in_milliseconds);
 }

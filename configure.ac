@@ -15,8 +15,8 @@ AC_PROG_MKDIR_P
 AC_PROG_SED
 
 m4_ifndef([PKG_CHECK_MODULES], [m4_fatal([pkg-config is missing: install it and run autoreconf again])])
-PKG_CHECK_MODULES([DEPS], [hiredis >= 0.14 libevent >= 2.1 libevent_openssl openssl >= 1.1.1
-                           yaml-0.1 libsystemd glib-2.0 >= 2.72 jansson])
+PKG_CHECK_MODULES([DEPS], [hiredis >= 0.14 libevent >= 2.1 libevent_openssl openssl >= 3.0
+                           yaml-0.1 libsystemd glib-2.0 >= 2.72 jansson >= 2.13])
 AC_SEARCH_LIBS([log2], [m])
 # Warnings in other people's headers are not ours to mend.
 DEPS_CFLAGS=$(echo " $DEPS_CFLAGS" | $SED 's/ -I/ -isystem /g')

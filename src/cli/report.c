@@ -25,14 +25,11 @@ static bool read_options(const Context *context, ReportOptions *options, GError 
         !context_duration(context, "hot", &options->hot_for, error))
         return false;
     options->match = context_text(context, "match");
-    const char *flaw = NULL;
-    if (options->hot_for > LONGEST_SAMPLE)
-        flaw = "--hot can be 1m at most, since sampling slows the server";
-    else if (options->match && !*options->match)
-        flaw = "--match needs a pattern, such as 'cache:*'";
-    if (flaw)
-        g_set_error_literal(error, FAULT, FAULT_USAGE, flaw);
-    return !flaw;
+    if (options->hot_for <= LONGEST_SAMPLE)
+        return true;
+    g_set_error(error, FAULT, FAULT_USAGE,
+                "--hot can be 1m at most, since sampling slows the server");
+    return false;
 }
 
 static bool fail_to_write(const char *path, GError **error) {
@@ -47,8 +44,7 @@ static bool check_writable(const char *path, GError **error) {
     g_autofree char *folder = g_path_get_dirname(path);
     errno = EISDIR;
     return (!g_file_test(path, G_FILE_TEST_IS_DIR) &&
-            (access(path, W_OK) == 0 ||
-             (errno == ENOENT && *path && access(folder, W_OK | X_OK) == 0))) ||
+            (access(path, W_OK) == 0 || (errno == ENOENT && access(folder, W_OK | X_OK) == 0))) ||
            fail_to_write(path, error);
 }
 

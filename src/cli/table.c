@@ -46,14 +46,6 @@ static void take_cell(Table *table, Cell cell) {
     g_array_append_val(table->cells, cell);
 }
 
-void table_headings(Table *table, ...) {
-    va_list headings;
-    va_start(headings, table);
-    for (const char *text = va_arg(headings, char *); text; text = va_arg(headings, char *))
-        take_cell(table, (Cell){g_strdup(text), STYLE_BOLD});
-    va_end(headings);
-}
-
 void table_cell(Table *table, Style style, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
@@ -63,10 +55,6 @@ void table_cell(Table *table, Style style, const char *format, ...) {
 
 void table_count(Table *table, guint64 count) {
     take_cell(table, (Cell){count_format(count), STYLE_PLAIN});
-}
-
-void table_size(Table *table, guint64 bytes) {
-    take_cell(table, (Cell){size_format(bytes), STYLE_PLAIN});
 }
 
 void table_print(const Table *table, guint indent) {

@@ -11,9 +11,7 @@ Table *table_new(const char *alignments);
 void table_free(Table *table);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Table, table_free)
 
-void table_headings(Table *table, ...) G_GNUC_NULL_TERMINATED;
 void table_cell(Table *table, Style style, const char *format, ...) G_GNUC_PRINTF(3, 4);
 void table_count(Table *table, guint64 count);
-void table_size(Table *table, guint64 bytes);
 
 void table_print(const Table *table, guint indent);

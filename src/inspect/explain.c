@@ -131,7 +131,7 @@ static void on_keys(void *data, const WalkPage *page) {
 static void find_members(Explanation *explanation, Task *parent, Store *store) {
     static const MemberVisitor visitor = {on_member, on_keys, on_failure};
     MemberWalk *walk = member_walk_new(parent, store, explanation->layout, &visitor, explanation);
-    member_walk_scan(walk, explanation->databases, NULL, 0);
+    member_walk_scan(walk, explanation->databases, 0);
     task_wait(member_walk_task(walk), NULL);
 }
 

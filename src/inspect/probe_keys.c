@@ -114,7 +114,7 @@ Task *probe_keys(Task *parent, Evidence *evidence, Store *store, const GArray *d
     *sampling =
         (Sampling){evidence, policy, task_new(parent, sampling, sampling_free), g_string_new(NULL)};
     MemberWalk *walk = member_walk_new(sampling->task, store, evidence->layout, &visitor, sampling);
-    member_walk_scan(walk, databases, NULL, key_limit);
+    member_walk_scan(walk, databases, key_limit);
     task_on_done(member_walk_task(walk), on_walked, sampling);
     timer_start(timer_new(sampling->task, on_deadline, sampling), deadline - clock_now());
     return sampling->task;

@@ -81,6 +81,13 @@ static bool begins_namespace(const Layout *layout, Bytes prefix) {
     return false;
 }
 
+/* Its kind, unless its name could as well be anybody's: `shop:books` under the namespace `shop`. */
+static KeyKind plain_kind(KeyName name) {
+    bool is_doubtful = (name.kind == KEY_REDISSON_SESSION && !is_uuid(name.subject)) ||
+                       (name.kind == KEY_SHORT_INDEX && !name.space->names_sessions);
+    return is_doubtful ? KEY_FOREIGN : name.kind;
+}
+
 void shape_read(Shape *shape, const Layout *layout, Bytes key, KeyName name) {
     shape->count = 0;
     shape->kind = plain_kind(name);
@@ -102,12 +109,6 @@ void shape_read(Shape *shape, const Layout *layout, Bytes key, KeyName name) {
         add(shape, BYTES(""), true, true);
     else
         add_folding(shape, rest, true);
-}
-
-KeyKind plain_kind(KeyName name) {
-    bool is_doubtful = (name.kind == KEY_REDISSON_SESSION && !is_uuid(name.subject)) ||
-                       (name.kind == KEY_SHORT_INDEX && !name.space->names_sessions);
-    return is_doubtful ? KEY_FOREIGN : name.kind;
 }
 
 const char *kind_label(KeyKind kind) {

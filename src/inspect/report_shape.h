@@ -24,6 +24,4 @@ typedef struct {
 /* The stems point into `key` or `layout`. */
 void shape_read(Shape *shape, const Layout *layout, Bytes key, KeyName name);
 
-/* Its kind, unless its name could as well be anybody's: `shop:books` under the namespace `shop`. */
-KeyKind plain_kind(KeyName name);
 const char *kind_label(KeyKind kind); /* "sentinels"; NULL for a foreign key. */

@@ -45,8 +45,7 @@ static void on_members(void *data, const Page *page) {
     MemberWalk *walk = lane->walk;
     Listing listing = {.key = page->key,
                        .name = layout_classify(walk->layout, page->key),
-                       .database = lane->database,
-                       .node_name = page->reply->node_name};
+                       .database = lane->database};
     bool has_scores = listing.name.kind == KEY_EXPIRATIONS;
     for (size_t i = 0; i < page->count; i++) {
         value_bytes(page->items[i], &listing.raw);
@@ -115,10 +114,9 @@ static void on_scanned(void *data, const GError *error G_GNUC_UNUSED) {
     on_step(walk);
 }
 
-void member_walk_scan(MemberWalk *walk, const GArray *databases, const char *match,
-                      guint64 key_limit) {
+void member_walk_scan(MemberWalk *walk, const GArray *databases, guint64 key_limit) {
     static const WalkVisitor visitor = {on_keys, has_room, on_scan_failed};
-    WalkOptions options = {walk->layout, databases, match, key_limit, ROUND_PACED};
+    WalkOptions options = {walk->layout, databases, .key_limit = key_limit, .mode = ROUND_PACED};
     walk->scan = walk_start(walk->task, walk->store, &options, &visitor, walk);
     task_on_done(walk_task(walk->scan), on_scanned, walk);
 }

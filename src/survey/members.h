@@ -9,7 +9,6 @@ typedef struct {
     Bytes key;
     KeyName name;
     int database;
-    const char *node_name;
     Bytes raw;
     Member member;
     double score; /* In a sorted set. */
@@ -29,7 +28,6 @@ MemberWalk *member_walk_new(Task *parent, Store *store, const Layout *layout,
 /* Reads one key, if its name is that of such a collection. */
 void member_walk_add(MemberWalk *walk, int database, Bytes key);
 /* Reads all that a scan finds; at most once. The arguments are those of WalkOptions. */
-void member_walk_scan(MemberWalk *walk, const GArray *databases, const char *match,
-                      guint64 key_limit);
+void member_walk_scan(MemberWalk *walk, const GArray *databases, guint64 key_limit);
 /* Finishes, without an error, when all has been read. The walk is then gone. */
 Task *member_walk_task(MemberWalk *walk);

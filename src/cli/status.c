@@ -36,14 +36,14 @@ static json_t *time_field(const json_t *record, const char *field) {
 static json_t *lease_json(const redisReply *value) {
     if (!lease_is_held(value))
         return json_null();
-    json_auto_t *record = record_parse(value);
+    g_autoptr(json_t) record = record_parse(value);
     return json_pack("{so sI so so}", "host", safe_field(record, "host"), "pid",
                      number_in(record, "pid"), "version", safe_field(record, "version"), "started",
                      time_field(record, "started_ms"));
 }
 
 static json_t *pass_json(const redisReply *value) {
-    json_auto_t *record = record_parse(value);
+    g_autoptr(json_t) record = record_parse(value);
     if (!record)
         return json_null();
     json_t *problems = json_array();
@@ -163,7 +163,7 @@ static bool run(Context *context, GError **error) {
     Pause pause = {0};
     if (!store || !task_wait(pause_read(context->root, store, &pause), error))
         return false;
-    json_auto_t *scopes = json_array();
+    g_autoptr(json_t) scopes = json_array();
     g_autoptr(GArray) databases = store_databases(store);
     for (guint i = 0; i < databases->len; i++)
         for (char **space = context->config->namespaces; *space; space++)
@@ -171,7 +171,7 @@ static bool run(Context *context, GError **error) {
                 return false;
 
     g_autofree char *until = pause_holds(&pause) ? pause_end(&pause) : NULL;
-    json_auto_t *status =
+    g_autoptr(json_t) status =
         json_pack("{sb so sO}", "paused", until != NULL, "pause",
                   until ? json_pack("{ss ss}", "by", pause.by, "until", until) : json_null(),
                   "namespaces", scopes);

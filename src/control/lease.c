@@ -36,7 +36,7 @@ char *lease_key(const char *space, int database) {
 }
 
 bool lease_is_held(const redisReply *value) {
-    json_auto_t *record = record_parse(value);
+    g_autoptr(json_t) record = record_parse(value);
     return !value_is_nil(value) && !record_is(record, "state", "released");
 }
 
@@ -129,7 +129,7 @@ static void renew(Poll *poll, bool is_due) {
 }
 
 static void observe(const Leases *leases, Lease *lease, const redisReply *value) {
-    json_auto_t *record = record_parse(value);
+    g_autoptr(json_t) record = record_parse(value);
     g_clear_pointer(&lease->vacancy, g_free);
     if (value_is(value, leases->our_text)) {
         decide(lease, LEASE_OURS);

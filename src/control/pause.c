@@ -38,14 +38,14 @@ void pause_observe(Pause *pause, const redisReply *value, const redisReply *ttl)
     Bytes text;
     if (!value_bytes(value, &text))
         return;
-    json_auto_t *record = record_parse(value);
+    g_autoptr(json_t) record = record_parse(value);
     if (record_is(record, "state", "resumed")) {
         pause->ends_at = 0;
         return;
     }
     /* Whatever else is there is a pause, even in a form that we do not know. */
     gint64 ttl_ms = 0;
-    bool has_ttl = value_integer(ttl, &ttl_ms) && ttl_ms != -1;
+    bool has_ttl = value_integer(ttl, &ttl_ms) && ttl_ms != TTL_NONE;
     pause->ends_at =
         clock_now() + (has_ttl ? CLAMP(ttl_ms, 0, LONGEST_RECORD_MS) * MILLISECOND : WITHOUT_TTL);
     set_author(pause, record);
@@ -114,6 +114,5 @@ Task *pause_restore(Task *parent, Store *store, const Pause *pause) {
 }
 
 Task *pause_lift(Task *parent, Store *store) {
-    g_autofree char *text = record_format(record_by_us("resumed"));
-    return record_write(parent, store, PAUSE_KEY, RECORD_ANY, text, RESUME_LASTS, NULL);
+    return write_pause(parent, store, record_by_us("resumed"), RECORD_ANY, RESUME_LASTS);
 }

@@ -81,7 +81,7 @@ Task *record_write(Task *parent, Store *store, const char *key, const char *expe
 }
 
 char *record_format(json_t *fields) {
-    json_auto_t *record = json_pack("{si}", "format", FORMAT_VERSION);
+    g_autoptr(json_t) record = json_pack("{si}", "format", FORMAT_VERSION);
     json_object_update_new(record, fields);
     return json_dumps(record, JSON_COMPACT);
 }
@@ -90,7 +90,7 @@ json_t *record_parse(const redisReply *value) {
     Bytes text;
     if (!value_bytes(value, &text) || text.size > LARGEST_RECORD)
         return NULL;
-    json_auto_t *record = json_loadb(text.data, text.size, 0, NULL);
+    g_autoptr(json_t) record = json_loadb(text.data, text.size, 0, NULL);
     return json_is_object(record) ? json_incref(record) : NULL;
 }
 

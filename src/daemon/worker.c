@@ -107,8 +107,7 @@ static void want_leases(void *data, int database) {
 
 static void on_database_met(void *data, int database) {
     Worker *worker = data;
-    const StoreOptions *options = &worker->config->store;
-    if (!options->databases && ((const Url *)options->urls->pdata[0])->database < 0)
+    if (!worker->config->store.databases)
         want_leases(worker, database);
 }
 

@@ -1,8 +1,6 @@
 /* What the sample and the dry sweep say about the sessions. */
+#include "base/json.h"
 #include "inspect/exam.h"
-
-#include <jansson.h>
-#include <stdlib.h>
 
 #define SESSION_SHARE_LIMIT 0.10
 
@@ -126,16 +124,13 @@ void check_leaks(Exam *exam) {
 /* JSON is YAML too, and quotes any name rightly. */
 static const char *namespaces_as_yaml(Exam *exam) {
     const Evidence *evidence = exam->evidence;
-    json_t *names = json_array();
+    g_autoptr(json_t) names = json_array();
     for (guint i = 0; i < layout_count(evidence->layout); i++)
         json_array_append_new(names, json_string(layout_namespace(evidence->layout, i)->name));
     for (guint i = 0; i < evidence->sample.stray_namespaces->len; i++)
         json_array_append_new(names, json_string(evidence->sample.stray_namespaces->pdata[i]));
-    char *list = json_dumps(names, 0);
-    const char *yaml = exam_text(exam, "namespaces: %s", list);
-    free(list);
-    json_decref(names);
-    return yaml;
+    g_autofree char *list = json_dumps(names, 0);
+    return exam_text(exam, "namespaces: %s", list);
 }
 
 void check_namespaces(Exam *exam) {

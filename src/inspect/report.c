@@ -51,7 +51,7 @@ static void on_failed(void *data, const GError *error) {
         census->fault = error->code == FAULT_DENIED ? FAULT_DENIED : FAULT_INCOMPLETE;
     if (json_array_size(census->problems) == MOST_PROBLEMS)
         return;
-    json_auto_t *problem = json_taking(g_utf8_make_valid(error->message, -1));
+    g_autoptr(json_t) problem = json_text(error->message);
     for (size_t i = 0; i < json_array_size(census->problems); i++)
         if (json_equal(json_array_get(census->problems, i), problem))
             return;
@@ -73,7 +73,7 @@ static void note_big_key(Census *census, const KeyFacts *facts, const Shape *sha
         row,
         json_pack("{ss sI ss so ss? so}", "type", facts->type ? facts->type : "unknown", "elements",
                   (json_int_t)facts->elements, "size", basis_names[facts->basis], "ttl_seconds",
-                  facts->ttl_ms == NO_TTL ? json_null() : json_integer(facts->ttl_ms / 1000),
+                  facts->ttl_ms == TTL_NONE ? json_null() : json_integer(facts->ttl_ms / 1000),
                   "kind", kind_label(shape->kind), "unlink", json_taking(unlink_command(facts))));
     ranking_add(census->big, facts->bytes, 0, row);
 }
@@ -85,7 +85,7 @@ static bool lasts_by_design(KeyKind kind) {
 
 static void on_measured(void *data, const KeyFacts *facts) {
     Census *census = data;
-    bool lasts = !facts->is_unread && facts->ttl_ms == NO_TTL;
+    bool lasts = !facts->is_unread && facts->ttl_ms == TTL_NONE;
     Usage usage = {1, facts->bytes, lasts, lasts ? facts->bytes : 0};
     Shape shape;
     shape_read(&shape, census->options->layout, facts->key, facts->name);
@@ -249,8 +249,8 @@ json_t *report_make(Task *parent, Store *store, const ReportOptions *options, in
     g_autoptr(Ranking) big = ranking_new(options->top);
     g_autoptr(Ranking) lasting = ranking_new(options->top);
     g_autoptr(Ranking) hot = ranking_new(options->top);
-    json_auto_t *problems = json_array();
-    json_auto_t *notes = json_array();
+    g_autoptr(json_t) problems = json_array();
+    g_autoptr(json_t) notes = json_array();
     Census census = {options,        .shards = shards,       .tree = tree,       .expiry = expiry,
                      .big = big,     .encodings = encodings, .lasting = lasting, .hot = hot,
                      .notes = notes, .problems = problems};

@@ -58,7 +58,7 @@ static const char *read_file(const char *path, GString *text) {
 json_t *report_load(const char *path, GError **error) {
     g_autoptr(GString) text = g_string_new(NULL);
     g_autofree char *syntax = NULL;
-    json_auto_t *report = NULL;
+    g_autoptr(json_t) report = NULL;
     const char *flaw = read_file(path, text);
     if (!flaw) {
         Bytes json = bytes_of_string(text);

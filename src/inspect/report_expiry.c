@@ -46,7 +46,7 @@ static void bin_add(Bin *bin, gint64 keys, gint64 bytes) {
 }
 
 void expiry_add(Expiry *expiry, Micros elapsed, gint64 ttl_ms, gint64 bytes) {
-    if (ttl_ms == NO_TTL) {
+    if (ttl_ms == TTL_NONE) {
         bin_add(&expiry->ranges[RANGE_NONE], 1, bytes);
         return;
     }

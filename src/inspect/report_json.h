@@ -2,8 +2,7 @@
 #pragma once
 
 #include "base/bytes.h"
-
-#include <jansson.h>
+#include "base/json.h"
 
 /* Frees `text`, which must be UTF-8. JSON's null for NULL. */
 static inline json_t *json_taking(char *text) {

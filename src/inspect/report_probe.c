@@ -95,7 +95,7 @@ static void take_basics(Probe *probe, Subject *subject, const Reply *reply) {
     KeyFacts *facts = &subject->facts;
     if (answers(reply, "PTTL")) {
         facts->is_unread = !value_integer(reply->value, &facts->ttl_ms);
-        subject->is_gone = facts->ttl_ms < NO_TTL;
+        subject->is_gone = facts->ttl_ms < TTL_NONE;
         if (facts->is_unread)
             fail(probe, reply);
     } else if (value_is_nil(reply->value)) {

@@ -7,7 +7,6 @@
 enum {
     BIG_KEY_BYTES = 10 * 1024,
     BIG_KEY_ELEMENTS = 5000,
-    NO_TTL = -1,
 };
 
 /* From the most exact to the least. */

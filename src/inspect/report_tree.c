@@ -248,11 +248,11 @@ static void add_row(Listing *listing, const Branch *branch, int depth) {
     bool has_pattern = !branch->holds_spring && !branch->holds_secrets &&
                        listing->pattern->str[0] != '*' &&
                        strlen(field_text(row, "prefix")) == listing->prefix->len;
-    char *pattern = g_strconcat(listing->pattern->str, branch->segment.is_last ? "" : "*", NULL);
+    g_autofree char *pattern =
+        g_strconcat(listing->pattern->str, branch->segment.is_last ? "" : "*", NULL);
     json_object_update_new(row, json_pack("{si ss? ss?}", "depth", depth, "kind",
                                           kind_label(branch->kind), "match",
                                           has_pattern ? pattern : NULL));
-    g_free(pattern);
     json_array_append_new(listing->rows, row);
 }
 

@@ -33,6 +33,15 @@ static json_t *time_field(const json_t *record, const char *field) {
     return json_text(text);
 }
 
+static Tally tally_in(const json_t *record) {
+    Tally tally = {0};
+    for (Counter counter = 0; counter < COUNTER_COUNT; counter++)
+        tally.counts[counter] =
+            (guint64)number_in(json_object_get(record, counter_group_name(counter_group(counter))),
+                               counter_name(counter));
+    return tally;
+}
+
 static json_t *lease_json(const redisReply *value) {
     if (!lease_is_held(value))
         return json_null();
@@ -50,11 +59,7 @@ static json_t *pass_json(const redisReply *value) {
     const json_t *listed = json_object_get(record, "problems");
     for (size_t i = 0; i < json_array_size(listed); i++)
         json_array_append_new(problems, safe_text(json_array_get(listed, i)));
-    Tally tally = {0};
-    for (Counter counter = 0; counter < COUNTER_COUNT; counter++)
-        tally.counts[counter] =
-            (guint64)number_in(json_object_get(record, counter_group_name(counter_group(counter))),
-                               counter_name(counter));
+    Tally tally = tally_in(record);
     /* clang-format off */
     json_t *pass = json_pack(
         "{sb so so so so sf sI so so}",
@@ -106,23 +111,6 @@ static void print_lease(const json_t *lease) {
                shown(lease, "started"));
 }
 
-static void print_counts(const json_t *pass, CounterGroup group) {
-    guint printed = 0;
-    const char *kind = NULL;
-    json_t *count = NULL;
-    json_object_foreach(json_object_get(pass, counter_group_name(group)), kind, count) {
-        if (json_integer_value(count) == 0)
-            continue;
-        g_autofree char *figure = count_format((guint64)json_integer_value(count));
-        if (printed++ == 0)
-            printf("  %-10s %s %s", counter_group_name(group), figure, kind);
-        else
-            printf(", %s %s", figure, kind);
-    }
-    if (printed > 0)
-        putchar('\n');
-}
-
 static void print_pass(const json_t *pass) {
     printf("  last pass  ");
     if (json_is_null(pass)) {
@@ -134,8 +122,12 @@ static void print_pass(const json_t *pass) {
                  shown(pass, "result"));
     printf(" at %s on %s: %s keys in %.1fs\n", shown(pass, "ended"), shown(pass, "host"), keys,
            json_real_value(json_object_get(pass, "seconds")));
-    for (CounterGroup group = 0; group < GROUP_COUNT; group++)
-        print_counts(pass, group);
+    Tally tally = tally_in(pass);
+    for (CounterGroup group = 0; group < GROUP_COUNT; group++) {
+        g_autofree char *counts = tally_describe(&tally, group);
+        if (counts)
+            printf("  %-10s %s\n", counter_group_name(group), counts);
+    }
     const json_t *problems = json_object_get(pass, "problems");
     for (size_t i = 0; i < json_array_size(problems); i++)
         if (json_is_string(json_array_get(problems, i)))

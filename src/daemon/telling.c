@@ -8,11 +8,6 @@ enum {
     MOST_LISTED = 3
 };
 
-static void append_taken(GString *text, char *part) {
-    g_string_append(text, part);
-    g_free(part);
-}
-
 char *tell_role(const Worker *worker) {
     if (!worker->is_up)
         return worker->trouble ? g_strdup_printf("waiting for Redis: %s", worker->trouble)
@@ -51,8 +46,8 @@ static void append_activity(GString *text, const Worker *worker) {
     } else if (worker->schedule.due_at != G_MAXINT64) {
         /* Whole minutes, so that an idle daemon seldom has to wake systemd. */
         Micros wait = MAX(worker->schedule.due_at - clock_now(), 0);
-        g_string_append(text, "; next pass within ");
-        append_taken(text, duration_format((wait / MINUTE + 1) * MINUTE));
+        g_autofree char *within = duration_format((wait / MINUTE + 1) * MINUTE);
+        g_string_append_printf(text, "; next pass within %s", within);
     }
 }
 
@@ -78,25 +73,16 @@ char *tell_status(const Worker *worker, bool audit_keeps_up) {
     if (!audit_keeps_up)
         g_string_append(text, "; waiting for the audit trail");
     if (removed > 0) {
-        append_taken(g_string_append(text, "; "), count_format(removed));
-        g_string_append(text, " removed so far");
+        g_autofree char *count = count_format(removed);
+        g_string_append_printf(text, "; %s removed so far", count);
     }
     return g_string_free(text, FALSE);
 }
 
 static void append_group(GString *text, const Tally *tally, CounterGroup group, const char *verb) {
-    guint listed = 0;
-    for (Counter counter = 0; counter < COUNTER_COUNT; counter++) {
-        if (counter_group(counter) != group || tally->counts[counter] == 0)
-            continue;
-        g_autofree char *count = count_format(tally->counts[counter]);
-        if (listed++ == 0)
-            g_string_append_printf(text, "; %s %s %s", verb, count, counter_name(counter));
-        else
-            g_string_append_printf(text, ", %s %s", count, counter_name(counter));
-    }
-    if (listed == 0 && group == GROUP_REMOVED)
-        g_string_append_printf(text, "; %s nothing", verb);
+    g_autofree char *counts = tally_describe(tally, group);
+    if (counts || group == GROUP_REMOVED)
+        g_string_append_printf(text, "; %s %s", verb, counts ? counts : "nothing");
 }
 
 void tell_pass(const Pass *pass, bool is_dry_run) {

@@ -1,5 +1,7 @@
 #include "session/tally.h"
 
+#include "base/units.h"
+
 static const struct {
     CounterGroup group;
     const char *name;
@@ -54,4 +56,16 @@ guint64 tally_total(const Tally *tally, CounterGroup group) {
         if (counters[counter].group == group)
             total += tally->counts[counter];
     return total;
+}
+
+char *tally_describe(const Tally *tally, CounterGroup group) {
+    GString *text = g_string_new(NULL);
+    for (Counter counter = 0; counter < COUNTER_COUNT; counter++) {
+        if (counters[counter].group != group || tally->counts[counter] == 0)
+            continue;
+        g_autofree char *count = count_format(tally->counts[counter]);
+        g_string_append_printf(text, "%s%s %s", text->len ? ", " : "", count,
+                               counters[counter].name);
+    }
+    return g_string_free(text, text->len == 0);
 }

@@ -37,3 +37,5 @@ const char *counter_group_name(CounterGroup group); /* "removed" */
 Counter counter_for_removal(KeyKind kind);
 
 guint64 tally_total(const Tally *tally, CounterGroup group);
+/* "1,200 sentinels, 7 index_members", or NULL if all are zero. The caller frees it. */
+char *tally_describe(const Tally *tally, CounterGroup group);

@@ -27,8 +27,7 @@ static void note_sweep(Evidence *evidence, const Ledger *ledger, const Pass *pas
                             scope->pass};
         g_array_append_val(evidence->scopes, tally);
     }
-    if (pass->fault && pass->fault != FAULT_HALTED)
-        evidence->sweep_failure = g_error_new_literal(FAULT, pass->fault, pass->problems->pdata[0]);
+    evidence->sweep_failure = rehearsal_failure(pass);
 }
 
 /* The sample and the dry sweep run side by side, and share the pace. */

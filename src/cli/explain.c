@@ -105,8 +105,8 @@ static void consult_sweep(const Job *job, Store *store) {
         return;
     PassPlan plan = {.is_view_check = !hangs_on_ids};
     g_autoptr(Pass) pass = rehearse(job->context, store, job->ledger, &plan, 0);
-    if (pass->fault && pass->fault != FAULT_HALTED && !explanation->failure)
-        explanation->failure = g_error_new_literal(FAULT, pass->fault, pass->problems->pdata[0]);
+    if (!explanation->failure)
+        explanation->failure = rehearsal_failure(pass);
 }
 
 /* Of two readings of the operand, one that names nothing was not meant. */

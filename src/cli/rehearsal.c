@@ -1,5 +1,7 @@
 #include "cli/rehearsal.h"
 
+#include "base/fault.h"
+
 static void on_swept(void *data, Pass *pass G_GNUC_UNUSED) {
     cleaner_stop(*(Cleaner **)data, "the pass has ended");
 }
@@ -14,8 +16,8 @@ Pass *rehearse(const Context *context, Store *store, Ledger *ledger, const PassP
     g_autoptr(GArray) no_rules = g_array_new(FALSE, FALSE, sizeof(TtlRule));
     options.dry_run = true;
     options.ttl_rules = no_rules;
-    options.settle =
-        MIN(options.settle, SECOND); /* Nothing is at stake, and somebody is waiting. */
+    /* Nothing is at stake, and somebody is waiting. */
+    options.settle = MIN(options.settle, SECOND);
 
     g_autoptr(GArray) databases = store_databases(store);
     g_autoptr(GPtrArray) scopes = ledger_scopes_in(ledger, databases);
@@ -27,4 +29,10 @@ Pass *rehearse(const Context *context, Store *store, Ledger *ledger, const PassP
         timer_start(timer_new(cleaner_task(cleaner), on_deadline, cleaner), deadline - clock_now());
     task_wait(cleaner_task(cleaner), NULL);
     return pass;
+}
+
+GError *rehearsal_failure(const Pass *pass) {
+    if (!pass->fault || pass->fault == FAULT_HALTED)
+        return NULL;
+    return g_error_new_literal(FAULT, pass->fault, pass->problems->pdata[0]);
 }

@@ -8,3 +8,5 @@
  * the scopes of `ledger`. The caller owns the result. */
 Pass *rehearse(const Context *context, Store *store, Ledger *ledger, const PassPlan *plan,
                Micros deadline);
+/* Why it could not read everything, or NULL. A halt is an answer, not a failure. */
+GError *rehearsal_failure(const Pass *pass);

@@ -1,3 +1,4 @@
+#include "cli/html.h"
 #include "cli/report_treemap.h"
 #include "cli/report_view.h"
 #include "inspect/report_json.h"

@@ -1,6 +1,7 @@
 #include "cli/report_treemap.h"
 
 #include "base/units.h"
+#include "cli/html.h"
 #include "cli/report_view.h"
 #include "inspect/report_json.h"
 
@@ -36,14 +37,6 @@ typedef struct {
     const json_t *prefixes;
     guint colours_used;
 } Treemap;
-
-void html_add(GString *html, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *markup = g_markup_vprintf_escaped(format, arguments);
-    va_end(arguments);
-    g_string_append(html, markup);
-}
 
 /* How far from square the worst tile is, in a strip of this thickness. */
 static double worst_aspect(const Tile *tiles, size_t count, double scale, double thickness) {

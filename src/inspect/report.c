@@ -6,6 +6,7 @@
 #include "inspect/report_expiry.h"
 #include "inspect/report_hot.h"
 #include "inspect/report_json.h"
+#include "inspect/report_key.h"
 #include "inspect/report_tree.h"
 #include "redis/monitor.h"
 #include "session/redact.h"

@@ -1,7 +1,7 @@
 #include "inspect/report_encodings.h"
 
 #include "inspect/report_json.h"
-#include "inspect/report_ranking.h"
+#include "inspect/report_key.h"
 
 typedef struct {
     const char *type;

@@ -1,6 +1,7 @@
 #include "inspect/report_expiry.h"
 
 #include "inspect/report_ranking.h"
+#include "redis/reply.h"
 
 #include <stdlib.h>
 

@@ -2,6 +2,7 @@
 
 #include "base/glob.h"
 #include "base/loop.h"
+#include "inspect/report_key.h"
 #include "inspect/report_trace.h"
 
 typedef struct {

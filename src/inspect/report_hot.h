@@ -1,6 +1,7 @@
 /* report_hot.h: the keys that clients use most during a short sample. */
 #pragma once
 
+#include "inspect/report_probe.h"
 #include "inspect/report_ranking.h"
 
 typedef struct {

@@ -1,5 +1,4 @@
-/* output.h: results on stdout. Print with printf() and these: main() checks that all was written.
- */
+/* output.h: results on stdout. Use printf() and these: main() checks that all was written. */
 #pragma once
 
 #include "base/bytes.h"

@@ -1,8 +1,8 @@
 /* record.h: our own keys. Each is a string in database 0 that holds a JSON object and has a TTL.
  * They share a slot, so that one MGET reads any of them on any topology.
  *
- * Hosts run different releases side by side: add fields, never change one, and ignore the unknown.
- */
+ * Hosts run different releases side by side: add fields, never change one, and ignore those that
+ * are unknown. */
 #pragma once
 
 #include "base/json.h"
@@ -19,8 +19,8 @@
 Round *record_round(Task *parent, Store *store);
 
 /* Writes `text` if the key is as `expected`, even to a server that is full, and then sets
- * `*written` if that is not NULL. Where scripts are refused, a text is not compared: any will do.
- */
+ * `*written` if that is not NULL. Where scripts are refused, an expected text is not compared:
+ * any will do. */
 Task *record_write(Task *parent, Store *store, const char *key, const char *expected,
                    const char *text, Micros ttl, bool *written);
 

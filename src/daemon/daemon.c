@@ -11,8 +11,7 @@
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
-/* Long enough for a wrong password to fail `systemctl start`, without waiting for a silent Redis.
- */
+/* Long enough for a wrong password to fail `systemctl start`, and short if Redis is silent. */
 #define READY_WITHIN (2 * SECOND)
 #define TICK_UNTIL_READY (20 * MILLISECOND)
 #define DRY_RUN_NOTE "; a dry run takes no lease, so it uses a quarter of any limited pace"

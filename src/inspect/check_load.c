@@ -27,10 +27,10 @@ void check_hit_rate(Exam *exam) {
     const char *figures = exam_text(exam, "%.1f%% of %s lookups found their key.", 100 * rate,
                                     exam_count(exam, lookups));
     if (rate < HIT_RATE_LIMIT)
-        exam_find(
-            exam, FINDING_WARN,
-            "Look for TTLs that are too short, and see evictions. A sweep also misses once or more for each dead session: after a large one, CONFIG RESETSTAT.",
-            "Only %s", figures);
+        exam_find(exam, FINDING_WARN,
+                  "Look for TTLs that are too short, and see evictions. A sweep also misses once "
+                  "or more for each dead session: after a large one, CONFIG RESETSTAT.",
+                  "Only %s", figures);
     exam_pass(exam, "%s", figures);
 }
 
@@ -83,8 +83,8 @@ void check_slowlog(Exam *exam) {
 }
 
 void check_clients(Exam *exam) {
-    static const char remedy[] =
-        "Shrink the applications' connection pools, or raise maxclients. CLIENT LIST shows who holds them.";
+    static const char remedy[] = "Shrink the applications' connection pools, or raise maxclients. "
+                                 "CLIENT LIST shows who holds them.";
     if (exam_lacks_field(exam, "connected_clients"))
         return;
     gint64 clients = exam_number(exam, "connected_clients");
@@ -128,21 +128,22 @@ static void examine_output_limits(Exam *exam) {
         exam_find(exam, FINDING_WARN, usual,
                   "Subscribers have no output limit, so one that stalls can fill the memory.");
     else if (subscriber > 0 && subscriber < 8 * MEBIBYTE)
-        exam_find(
-            exam, FINDING_WARN, usual,
-            "Subscribers are cut off at %s of output, so a burst of expiries loses its events.",
-            exam_size(exam, subscriber));
+        exam_find(exam, FINDING_WARN, usual,
+                  "Subscribers are cut off at %s of output, so a burst of expiries loses its "
+                  "events.",
+                  exam_size(exam, subscriber));
     if (replica > 0 && replica < 64 * MEBIBYTE)
-        exam_find(
-            exam, FINDING_WARN, "CONFIG SET client-output-buffer-limit \"replica 256mb 64mb 60\"",
-            "Replicas are cut off at %s of output, so a synchronisation under load may never finish.",
-            exam_size(exam, replica));
+        exam_find(exam, FINDING_WARN,
+                  "CONFIG SET client-output-buffer-limit \"replica 256mb 64mb 60\"",
+                  "Replicas are cut off at %s of output, so a synchronisation under load may never "
+                  "finish.",
+                  exam_size(exam, replica));
     if (dropped > 0)
-        exam_find(
-            exam, FINDING_WARN,
-            "The server's log names them. Speed them up, or raise client-output-buffer-limit.",
-            "Clients cut off at their output limit: %s. A subscriber among them lost events.",
-            exam_count(exam, (guint64)dropped));
+        exam_find(exam, FINDING_WARN,
+                  "The server's log names them. Speed them up, or raise "
+                  "client-output-buffer-limit.",
+                  "Clients cut off at their output limit: %s. A subscriber among them lost events.",
+                  exam_count(exam, (guint64)dropped));
 }
 
 static void examine_backlog(Exam *exam) {
@@ -157,15 +158,15 @@ static void examine_backlog(Exam *exam) {
                                    MAX(60 * rate, 4.0 * (double)backlog) / MEBIBYTE + 1);
     /* A replica's first attempt fails as a matter of course. */
     if (failed > replicas)
-        exam_find(
-            exam, FINDING_WARN, remedy,
-            "Replicas have needed %s full copies because they could not resume from the backlog of %s.",
-            exam_count(exam, (guint64)failed), exam_size(exam, backlog));
+        exam_find(exam, FINDING_WARN, remedy,
+                  "Replicas have needed %s full copies because they could not resume from the "
+                  "backlog of %s.",
+                  exam_count(exam, (guint64)failed), exam_size(exam, backlog));
     else if (rate * BACKLOG_SECONDS > (double)backlog)
-        exam_find(
-            exam, FINDING_WARN, remedy,
-            "The replication backlog of %s holds %.1f s of writes. A replica that is away for longer needs a full copy.",
-            exam_size(exam, backlog), (double)backlog / rate);
+        exam_find(exam, FINDING_WARN, remedy,
+                  "The replication backlog of %s holds %.1f s of writes. A replica that is away "
+                  "for longer needs a full copy.",
+                  exam_size(exam, backlog), (double)backlog / rate);
 }
 
 void check_buffers(Exam *exam) {
@@ -185,21 +186,23 @@ static void examine_forks(Exam *exam) {
     gint64 fork_us = exam_number(exam, "latest_fork_usec");
     gint64 resident = exam_number(exam, "used_memory_rss");
     gint64 host = exam_number(exam, "total_system_memory");
-    gint64 copied =
-        MAX(exam_number(exam, "rdb_last_cow_size"), exam_number(exam, "aof_last_cow_size"));
+    gint64 copied = MAX(exam_number(exam, "rdb_last_cow_size"), exam_number(exam, "aof_last_cow_"
+                                                                                  "size"));
     if (fork_us > SLOW_FORK)
         exam_find(exam, FINDING_WARN,
                   "Save on a replica instead, or split the data over more shards.",
                   "The last fork stalled every client for %s.", exam_duration(exam, fork_us));
     if (host > 0 && resident > 0 && host - resident < MAX(copied, resident / 4))
-        exam_find(
-            exam, FINDING_WARN, "Give the host more memory, or lower maxmemory.",
-            "The process holds %s of the host's %s, which leaves little for copy-on-write during a save. The last one copied %s.",
-            exam_size(exam, resident), exam_size(exam, host), exam_size(exam, copied));
+        exam_find(exam, FINDING_WARN, "Give the host more memory, or lower maxmemory.",
+                  "The process holds %s of the host's %s, which leaves little for copy-on-write "
+                  "during a save. The last one copied %s.",
+                  exam_size(exam, resident), exam_size(exam, host), exam_size(exam, copied));
     if (info_is(exam->node->settings, "disable-thp", "no"))
-        exam_find(
-            exam, FINDING_WARN, "In redis.conf, before a restart:\ndisable-thp yes",
-            "The server accepts transparent huge pages, so during a save each write may copy 2 MiB.");
+        exam_find(exam, FINDING_WARN,
+                  "In redis.conf, before a restart:\n"
+                  "disable-thp yes",
+                  "The server accepts transparent huge pages, so during a save each write may copy "
+                  "2 MiB.");
 }
 
 void check_persistence(Exam *exam) {
@@ -210,10 +213,11 @@ void check_persistence(Exam *exam) {
     };
     for (size_t i = 0; i < G_N_ELEMENTS(outcomes); i++)
         if (info_is(exam->node->info, outcomes[i][0], "err"))
-            exam_find(
-                exam, FINDING_FAIL,
-                "The server's log has the cause: usually a full disk, permissions, or vm.overcommit_memory not being 1.",
-                "The last %s failed. Until one succeeds, Redis may refuse writes.", outcomes[i][1]);
+            exam_find(exam, FINDING_FAIL,
+                      "The server's log has the cause: usually a full disk, permissions, or "
+                      "vm.overcommit_memory not being 1.",
+                      "The last %s failed. Until one succeeds, Redis may refuse writes.",
+                      outcomes[i][1]);
     if (may_fork(exam))
         examine_forks(exam);
     if (!exam_lacks_field(exam, outcomes[0][0]))

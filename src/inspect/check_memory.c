@@ -23,17 +23,20 @@ void check_memory_headroom(Exam *exam) {
     gint64 used = exam_number(exam, "used_memory");
     if (limit <= 0) {
         gint64 suggested_mb = exam_number(exam, "total_system_memory") / 2 / 1024 / 1024;
-        exam_find(
-            exam, FINDING_WARN,
-            suggested_mb > used / 1024 / 1024 * 2
-                ? exam_text(
-                      exam,
-                      "If Redis has the host to itself, half of its memory leaves room for a fork:\nCONFIG SET maxmemory %" G_GINT64_FORMAT
-                      "mb",
-                      suggested_mb)
-                : "Set maxmemory above what is used, and low enough to leave the host room for a fork.",
-            "There is no maxmemory, so a leak grows until the kernel kills Redis. It uses %s.",
-            exam_size(exam, used));
+        exam_find(exam, FINDING_WARN,
+                  suggested_mb > used / 1024 / 1024 * 2 ? exam_text(exam,
+                                                                    "If Redis has the host to "
+                                                                    "itself, half of its memory "
+                                                                    "leaves room for a fork:\n"
+                                                                    "CONFIG SET maxmemory "
+                                                                    "%" G_GINT64_FORMAT "mb",
+                                                                    suggested_mb)
+                                                        : "Set maxmemory above what is used, and "
+                                                          "low enough to leave the host room for a "
+                                                          "fork.",
+                  "There is no maxmemory, so a leak grows until the kernel kills Redis. It uses "
+                  "%s.",
+                  exam_size(exam, used));
         return;
     }
     double uncounted = (double)MAX(exam_number(exam, "mem_not_counted_for_evict"), 0);
@@ -55,13 +58,16 @@ void check_eviction_policy(Exam *exam) {
         return;
     const char *policy = info_text(exam->node->info, "maxmemory_policy");
     if (!g_str_equal(policy, "noeviction"))
-        exam_find(
-            exam, FINDING_WARN,
-            "Move any cache to a server of its own, since writes will then fail at the limit:\nCONFIG SET maxmemory-policy noeviction",
-            "maxmemory-policy is %s, which at the limit evicts live sessions and logs their users out.%s",
-            exam_escaped(exam, policy),
-            g_str_has_prefix(policy, "volatile") ? " Garbage has no TTL, so it is never evicted."
-                                                 : "");
+        exam_find(exam, FINDING_WARN,
+                  "Move any cache to a server of its own, since writes will then fail at the "
+                  "limit:\n"
+                  "CONFIG SET maxmemory-policy noeviction",
+                  "maxmemory-policy is %s, which at the limit evicts live sessions and logs their "
+                  "users out.%s",
+                  exam_escaped(exam, policy),
+                  g_str_has_prefix(policy, "volatile") ? " Garbage has no TTL, so it is never "
+                                                         "evicted."
+                                                       : "");
     exam_pass(exam, "maxmemory-policy is noeviction, so no session is evicted.");
 }
 
@@ -70,26 +76,31 @@ void check_evictions(Exam *exam) {
         return;
     gint64 evicted = exam_number(exam, "evicted_keys");
     if (evicted > 0)
-        exam_find(
-            exam, FINDING_WARN,
-            "Make room (see memory-headroom), then start counting anew with CONFIG RESETSTAT.",
-            "Keys evicted: %s. Each session among them logged a user out and left its index entry behind.",
-            exam_count(exam, (guint64)evicted));
+        exam_find(exam, FINDING_WARN,
+                  "Make room (see memory-headroom), then start counting anew with CONFIG "
+                  "RESETSTAT.",
+                  "Keys evicted: %s. Each session among them logged a user out and left its index "
+                  "entry behind.",
+                  exam_count(exam, (guint64)evicted));
     exam_pass(exam, "No key has been evicted.");
 }
 
 static const char *fragmentation_remedy(const Exam *exam) {
     const char *allocator = info_text(exam->node->info, "mem_allocator");
     if (allocator && !g_str_has_prefix(allocator, "jemalloc"))
-        return "Active defragmentation needs jemalloc. Fail over to a replica and restart this node.";
+        return "Active defragmentation needs jemalloc. Fail over to a replica and restart this "
+               "node.";
     if (info_is(exam->node->settings, "activedefrag", "yes"))
-        return "Active defragmentation is on. If the figure does not fall:\nCONFIG SET active-defrag-cycle-max 50";
-    return "CONFIG SET activedefrag yes\nIf this build refuses, fail over to a replica and restart this node.";
+        return "Active defragmentation is on. If the figure does not fall:\n"
+               "CONFIG SET active-defrag-cycle-max 50";
+    return "CONFIG SET activedefrag yes\n"
+           "If this build refuses, fail over to a replica and restart this node.";
 }
 
 void check_fragmentation(Exam *exam) {
-    if (exam_lacks_field(exam, "mem_fragmentation_ratio") ||
-        exam_lacks_field(exam, "mem_fragmentation_bytes"))
+    if (exam_lacks_field(exam, "mem_fragmentation_ratio") || exam_lacks_field(exam, "mem_"
+                                                                                    "fragmentation_"
+                                                                                    "bytes"))
         return;
     double ratio = decimal(exam, "mem_fragmentation_ratio");
     gint64 wasted = exam_number(exam, "mem_fragmentation_bytes");
@@ -121,11 +132,11 @@ void check_lazyfree(Exam *exam) {
 void check_expiry_backlog(Exam *exam) {
     gint64 hz = exam_number(exam, "hz");
     if (hz >= 0 && hz < DEFAULT_HZ)
-        exam_find(
-            exam, FINDING_WARN, "CONFIG SET hz 10",
-            "hz is %" G_GINT64_FORMAT
-            ", so Redis seldom looks for overdue keys. Spring cannot clean up after a sentinel that is reaped over 300 s late.",
-            hz);
+        exam_find(exam, FINDING_WARN, "CONFIG SET hz 10",
+                  "hz is %" G_GINT64_FORMAT ", so Redis seldom looks for overdue keys. Spring "
+                  "cannot clean up after a sentinel that is reaped over "
+                  "300 s late.",
+                  hz);
     if (exam_lacks_field(exam, "expired_stale_perc"))
         return;
     double stale = decimal(exam, "expired_stale_perc");
@@ -134,10 +145,10 @@ void check_expiry_backlog(Exam *exam) {
     if (stale > STALE_PERCENT_LIMIT) {
         gint64 effort = info_number(exam->node->settings, "active-expire-effort", 1);
         exam_find(exam, FINDING_WARN,
-                  effort < 10
-                      ? exam_text(exam, "CONFIG SET active-expire-effort %d",
-                                  (int)CLAMP(effort, 1, 7) + 3)
-                      : "active-expire-effort is at its most. Raise hz, or add jitter to the TTLs.",
+                  effort < 10 ? exam_text(exam, "CONFIG SET active-expire-effort %d",
+                                          (int)CLAMP(effort, 1, 7) + 3)
+                              : "active-expire-effort is at its most. Raise hz, or add jitter to "
+                                "the TTLs.",
                   "%s They hold memory, and their events come late.", figures);
     }
     exam_pass(exam, "%s", figures);
@@ -166,13 +177,13 @@ void check_encodings(Exam *exam) {
         gint64 value = info_number(settings, name, -1);
         has_seen |= value >= 0;
         if (value >= 0 && (value < limits[i].least || value > limits[i].most))
-            exam_find(
-                exam, FINDING_WARN,
-                exam_text(exam, "CONFIG SET %s %" G_GINT64_FORMAT, name, limits[i].usual),
-                "%s is %" G_GINT64_FORMAT ", so %s.", name, value,
-                value < limits[i].least
-                    ? "small collections miss the compact encoding and take several times the memory"
-                    : "large collections stay in the compact encoding, where each command reads the whole");
+            exam_find(exam, FINDING_WARN,
+                      exam_text(exam, "CONFIG SET %s %" G_GINT64_FORMAT, name, limits[i].usual),
+                      "%s is %" G_GINT64_FORMAT ", so %s.", name, value,
+                      value < limits[i].least ? "small collections miss the compact encoding and "
+                                                "take several times the memory"
+                                              : "large collections stay in the compact encoding, "
+                                                "where each command reads the whole");
     }
     if (!has_seen)
         exam_cannot_see(exam, "its listpack limits", "CONFIG GET");

@@ -36,32 +36,46 @@ static const char *cause_of_index_members(const Exam *exam) {
     if (has_evicted(exam->evidence))
         return "sessions were evicted, which Spring never hears of (see evictions).";
     if (exam->evidence->sample.has_null_principal)
-        return "Spring Session 2.5.4, 2.6.0 and 2.6.1 file anonymous sessions under the user \"null\"; later releases do not.";
+        return "Spring Session 2.5.4, 2.6.0 and 2.6.1 file anonymous sessions under the user "
+               "\"null\"; later releases do not.";
     if (has_found_fault(exam, "listeners"))
         return "no application listens where these sessions expire (see listeners).";
-    return "no application was listening when these sessions expired. Also a change of id before Spring Session 2.5.4, which mends that, or a logout under the save mode ALWAYS.";
+    return "no application was listening when these sessions expired. Also a change of id before "
+           "Spring Session 2.5.4, which mends that, or a logout under the save mode ALWAYS.";
 }
 
 static const char *likely_cause(const Exam *exam, Counter counter) {
     switch (counter) {
     case REMOVED_SENTINELS:
-        return has_evicted(exam->evidence)
-                   ? "their hashes were evicted (see evictions)."
-                   : "a save was cut off before it set the TTL, or other code deletes hashes or writes sentinels. Also a change of id in Spring Session 2.0.0 to 2.0.2, which 2.0.3 mends.";
+        return has_evicted(exam->evidence) ? "their hashes were evicted (see evictions)."
+                                           : "a save was cut off before it set the TTL, or other "
+                                             "code deletes hashes or writes sentinels. Also a "
+                                             "change of id in Spring Session 2.0.0 to 2.0.2, which "
+                                             "2.0.3 mends.";
     case REMOVED_INDEX_MEMBERS:
     case REMOVED_INDEX_LISTS:
         return cause_of_index_members(exam);
     case REMOVED_BUCKET_MEMBERS:
-        return "from 3.4.0, Spring Session sets a minute bucket's TTL before it creates the bucket (spring-session #3477). No release up to 4.1.0 mends that.";
+        return "from 3.4.0, Spring Session sets a minute bucket's TTL before it creates the bucket "
+               "(spring-session #3477). No release up to 4.1.0 mends that.";
     case REMOVED_EXPIRATION_MEMBERS:
-        return exam->evidence->sample.kinds[KEY_REACTIVE_INDEX] > 0
-                   ? "the reactive repository leaves the old id at every login (spring-session #3471). The fix was merged after 4.1.0."
-                   : "a logout adds the id to the sorted set again, or its expiry was not heard. No release up to 4.1.0 mends that.";
+        return exam->evidence->sample.kinds[KEY_REACTIVE_INDEX] > 0 ? "the reactive repository "
+                                                                      "leaves the old id at every "
+                                                                      "login (spring-session "
+                                                                      "#3471). The fix was merged "
+                                                                      "after 4.1.0."
+                                                                    : "a logout adds the id to the "
+                                                                      "sorted set again, or its "
+                                                                      "expiry was not heard. No "
+                                                                      "release up to 4.1.0 mends "
+                                                                      "that.";
     case REPAIRED_SESSION_TTLS:
     case KEPT_SESSIONS_WITHOUT_TTL:
-        return "a save was cut off, or an id changed across cluster slots. The reactive repository also lost TTLs before Spring Session 2.7.4, 3.0.4 and 3.1.3, which mend that.";
+        return "a save was cut off, or an id changed across cluster slots. The reactive repository "
+               "also lost TTLs before Spring Session 2.7.4, 3.0.4 and 3.1.3, which mend that.";
     default:
-        return "a late save wrote to a session that had already gone. From Spring Session 3.2.0 an application can set a RedisSessionMapper that tolerates them.";
+        return "a late save wrote to a session that had already gone. From Spring Session 3.2.0 an "
+               "application can set a RedisSessionMapper that tolerates them.";
     }
 }
 
@@ -84,10 +98,11 @@ static void examine_scope(Exam *exam, const ScopeTally *scope) {
     const char *place =
         exam_text(exam, "%s, database %d", exam_escaped(exam, scope->space->name), scope->database);
     if (scope->halted) {
-        exam_find(
-            exam, FINDING_FAIL,
-            "Connect to the whole store, not to one shard of it. If this is the whole store:\ntrust_view: true",
-            "A sweep of %s would halt: %s", place, scope->halted);
+        exam_find(exam, FINDING_FAIL,
+                  "Connect to the whole store, not to one shard of it. If this is the whole "
+                  "store:\n"
+                  "trust_view: true",
+                  "A sweep of %s would halt: %s", place, scope->halted);
         return;
     }
     g_autoptr(GString) lines = g_string_new(NULL);
@@ -99,18 +114,19 @@ static void examine_scope(Exam *exam, const ScopeTally *scope) {
                                    likely_cause(exam, leak_kinds[i].counter));
     }
     if (lines->len > 0)
-        exam_find(
-            exam, FINDING_WARN,
-            exam_text(
-                exam,
-                "With the same URL and options, `springclean sweep` cleans once and `springclean run` keeps it clean.%s",
-                scope->tally.counts[KEPT_PARTIAL_SESSIONS]
-                    ? " To have partial sessions removed:\nremove_partial_sessions: true"
-                    : ""),
-            "In %s, a sweep would remove %s and repair %s%s.%s", place,
-            exam_count(exam, tally_total(&scope->tally, GROUP_REMOVED)),
-            exam_count(exam, tally_total(&scope->tally, GROUP_REPAIRED)),
-            exam->evidence->is_sampled ? " in the sample alone" : "", lines->str);
+        exam_find(exam, FINDING_WARN,
+                  exam_text(exam,
+                            "With the same URL and options, `springclean sweep` cleans once and "
+                            "`springclean run` keeps it clean.%s",
+                            scope->tally.counts[KEPT_PARTIAL_SESSIONS] ? " To have partial "
+                                                                         "sessions removed:\n"
+                                                                         "remove_partial_sessions: "
+                                                                         "true"
+                                                                       : ""),
+                  "In %s, a sweep would remove %s and repair %s%s.%s", place,
+                  exam_count(exam, tally_total(&scope->tally, GROUP_REMOVED)),
+                  exam_count(exam, tally_total(&scope->tally, GROUP_REPAIRED)),
+                  exam->evidence->is_sampled ? " in the sample alone" : "", lines->str);
 }
 
 void check_leaks(Exam *exam) {
@@ -139,16 +155,19 @@ void check_namespaces(Exam *exam) {
     for (guint i = 0; i < sample->stray_namespaces->len; i++)
         strays = exam_listed(exam, strays, exam_escaped(exam, sample->stray_namespaces->pdata[i]));
     if (strays)
-        exam_find(
-            exam, FINDING_WARN, namespaces_as_yaml(exam),
-            "Spring sessions are under namespaces that are not configured, and so not cleaned: %s. Keys%s: %s.",
-            strays, in_sample(exam), exam_count(exam, sample->stray_keys));
+        exam_find(exam, FINDING_WARN, namespaces_as_yaml(exam),
+                  "Spring sessions are under namespaces that are not configured, and so not "
+                  "cleaned: %s. Keys%s: %s.",
+                  strays, in_sample(exam), exam_count(exam, sample->stray_keys));
     if (sample->wrapped_keys > 0)
-        exam_find(
-            exam, FINDING_WARN,
-            "In the RedisTemplate that the repository is given:\ntemplate.setKeySerializer(RedisSerializer.string());\ntemplate.setHashKeySerializer(RedisSerializer.string());",
-            "Session keys%s whose names are wrapped by a JDK or JSON serializer: %s. Spring does not recognise their expiry, so each login that times out leaks, and springclean leaves them alone.",
-            in_sample(exam), exam_count(exam, sample->wrapped_keys));
+        exam_find(exam, FINDING_WARN,
+                  "In the RedisTemplate that the repository is given:\n"
+                  "template.setKeySerializer(RedisSerializer.string());\n"
+                  "template.setHashKeySerializer(RedisSerializer.string());",
+                  "Session keys%s whose names are wrapped by a JDK or JSON serializer: %s. Spring "
+                  "does not recognise their expiry, so each login that times out leaks, and "
+                  "springclean leaves them alone.",
+                  in_sample(exam), exam_count(exam, sample->wrapped_keys));
     note_gap(exam, sample->failure);
     exam_pass(exam, "No Spring session%s is outside the configured namespaces.", in_sample(exam));
 }
@@ -181,13 +200,15 @@ void check_unrecognised_members(Exam *exam) {
         }
     }
     if (kept > 0)
-        exam_find(
-            exam, FINDING_WARN,
-            commonest == FORMAT_CUSTOM_TEXT
-                ? "If they are session ids:\ncustom_ids: true"
-                : "Have the bean springSessionDefaultRedisSerializer write strings in the JDK's form or as JSON.",
-            "Members%s that are kept because they are not certainly session ids: %s. Most look like %s.",
-            in_sample(exam), exam_count(exam, kept), looks[commonest]);
+        exam_find(exam, FINDING_WARN,
+                  commonest == FORMAT_CUSTOM_TEXT ? "If they are session ids:\n"
+                                                    "custom_ids: true"
+                                                  : "Have the bean "
+                                                    "springSessionDefaultRedisSerializer write "
+                                                    "strings in the JDK's form or as JSON.",
+                  "Members%s that are kept because they are not certainly session ids: %s. Most "
+                  "look like %s.",
+                  in_sample(exam), exam_count(exam, kept), looks[commonest]);
     note_gap(exam, evidence->sweep_failure);
     exam_pass(exam, "No member%s is kept for being unreadable.", in_sample(exam));
 }
@@ -200,10 +221,11 @@ void check_session_share(Exam *exam) {
         exam_text(exam, "Session keys are %.1f%% of the keys%s: %s of %s.", 100 * share,
                   in_sample(exam), exam_count(exam, sessions), exam_count(exam, sample->keys));
     if (share > SESSION_SHARE_LIMIT)
-        exam_find(
-            exam, FINDING_WARN,
-            "On a server that is kept for sessions this is normal. On a shared one see leaks, and shorten spring.session.timeout or create no sessions for anonymous requests.",
-            "%s", figures);
+        exam_find(exam, FINDING_WARN,
+                  "On a server that is kept for sessions this is normal. On a shared one see "
+                  "leaks, and shorten spring.session.timeout or create no sessions for anonymous "
+                  "requests.",
+                  "%s", figures);
     note_gap(exam, sample->failure);
     exam_pass(exam, "%s", figures);
 }

@@ -1,5 +1,4 @@
-/* redact.h: a session id is a credential and an index names a user, so both are shown as digests.
- */
+/* redact.h: a session id is a credential and an index names a user, so both become digests. */
 #pragma once
 
 #include "session/layout.h"

@@ -3,8 +3,7 @@
 
 #define ROUND_TRIP (2 * MILLISECOND)
 
-/* Sends one request after another, each as soon as it may go, and returns the server's busy share.
- */
+/* Sends requests in turn, each as soon as it may go, and returns the server's busy share. */
 static double simulate(double share) {
     Pacer pacer = {.round_trip = ROUND_TRIP};
     Micros now = HOUR;

@@ -12,8 +12,8 @@ const Command *const commands[] = {
 
 static const Flag store_flags[] = {
     {"config", "FILE", "Read settings from this YAML file", .letter = 'c'},
-    {"namespace", "NAMESPACE", "Spring Session's namespace (spring:session); repeatable",
-     "namespaces", 'n', .repeats = true},
+    {"namespace", "NAMESPACE", "Namespace (default spring:session); repeatable", "namespaces", 'n',
+     .repeats = true},
     {0},
 };
 static const Flag help_flag = {"help", NULL, "Show this help", .letter = 'h'};

@@ -43,7 +43,7 @@ const Command check_config_command = {
                "springclean check-config -c /etc/springclean/shop.yaml --print-acl",
     .flags =
         (const Flag[]){
-            {"print-acl", NULL, "Print the least Redis ACL rule for it instead"},
+            {"print-acl", NULL, "Print the ACL rule that it needs instead"},
             {0},
         },
     .is_daemon = true,

@@ -16,7 +16,7 @@ typedef struct {
 /* clang-format off */
 #define FLAG_JSON {"json", NULL, "Print one JSON object"}
 #define FLAG_DRY_RUN {"dry-run", NULL, "Count what would be done, and write nothing", "dry_run"}
-#define FLAG_PACE {"pace", "SHARE", "Use this share of each server's time: 25%, or max", "sweep.pace"}
+#define FLAG_PACE {"pace", "SHARE", "Share of each server's time to use: 25%, or max", "sweep.pace"}
 /* clang-format on */
 
 typedef struct {

@@ -90,9 +90,9 @@ const Command doctor_command = {
     .description =
         "It asks every node, replicas too, and samples the keys so as to answer within\n"
         "10 seconds. Without --fix it changes nothing. It exits with 1 if a check fails.",
-    .example = "springclean doctor redis://cache:6379\n"
+    .example = "springclean doctor redis://redis.example.com\n"
                "springclean doctor -c /etc/springclean/shop.yaml --fix",
-    .flags = (const Flag[]){{"fix", NULL, "Turn on the events Egx and lazy freeing, on every node"},
+    .flags = (const Flag[]){{"fix", NULL, "Turn on expiry events and lazy freeing on all nodes"},
                             FLAG_JSON,
                             FLAG_PACE,
                             {0}},

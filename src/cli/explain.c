@@ -262,7 +262,7 @@ const Command explain_command = {
         "ID is a session id, the value of a session cookie, or - to read either from\n"
         "standard input, which keeps it out of the shell's history. Nothing is written.\n"
         "Finding the indexes that list the session takes one paced scan.",
-    .example = "springclean explain redis://cache:6379 33fdd1b6-b496-4b33-9f7d-df96679d32fe\n"
+    .example = "springclean explain 33fdd1b6-b496-4b33-9f7d-df96679d32fe\n"
                "springclean explain -c /etc/springclean/shop.yaml --user alice",
     .operand = "[ID]",
     .flags = (const Flag[]){{"user", "NAME", "Explain the sessions of this user instead"},

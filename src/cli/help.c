@@ -21,7 +21,7 @@ static void print_example(const char *lines) {
 
 static void print_urls(void) {
     print_heading("URL");
-    printf("  redis[s]://[user[:password]@]host[:port][/db]   a server, or any node of a cluster\n"
+    printf("  redis[s]://[user[:password]@]host[:port][/db]  a server, or any cluster node\n"
            "  redis[s]-sentinel://host:port[,host:port][/db]#name\n"
            "  unix:///path\n"
            "  The default is redis://127.0.0.1:6379. Keep a password off the command line:\n"
@@ -39,9 +39,8 @@ void help_print_overview(void) {
     }
     table_print(table, 2);
     print_urls();
-    print_example("springclean sweep --dry-run redis://redis.example.com:6379");
-    printf(
-        "\nSee also `springclean COMMAND --help`, `springclean --version` and springclean(8).\n");
+    print_example("springclean sweep --dry-run redis://redis.example.com");
+    printf("\nSee also `springclean COMMAND --help`, --version and springclean(8).\n");
 }
 
 void help_print_command(const Command *command) {

@@ -20,7 +20,7 @@ const Command pause_command = {
     .name = "pause",
     .summary = "Stop all cleaning, on every host, for a while",
     .description = "Every daemon and sweep on this Redis obeys, whatever its namespaces and\n"
-                   "databases. The pause lasts for DURATION, or 24h, or until `resume`.",
+                   "databases. The pause lasts for DURATION (default 24h), or until `resume`.",
     .example = "springclean pause 2h -c /etc/springclean/shop.yaml",
     .operand = "[DURATION]",
     .run = run,

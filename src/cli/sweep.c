@@ -149,18 +149,17 @@ const Command sweep_command = {
     .summary = "Clean once, and exit",
     .description = "Removes the references to sessions that no longer exist, and says how many.\n"
                    "It may be stopped at any time, and run beside the daemon.",
-    .example = "springclean sweep --dry-run redis://redis.example.com:6379\n"
+    .example = "springclean sweep --dry-run redis://redis.example.com\n"
                "springclean sweep -c /etc/springclean/shop.yaml --pace 10% --max-time 30m",
     .flags =
         (const Flag[]){
             FLAG_DRY_RUN,
             FLAG_JSON,
             FLAG_PACE,
-            {"events-per-second", "COUNT", "Cause at most this many del events on each node",
+            {"events-per-second", "COUNT", "Most del events to cause a second, on each node",
              "sweep.events_per_second"},
             {"max-time", "DURATION", "Stop after this long, such as 90s or 1h30m"},
-            {"trust-view", NULL, "Go on even if this looks like part of a larger store",
-             "trust_view"},
+            {"trust-view", NULL, "Go on even if this looks like a lone shard", "trust_view"},
             {0},
         },
     .run = run_sweep,

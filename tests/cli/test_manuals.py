@@ -68,6 +68,11 @@ def test_each_help_has_an_example_that_uses_real_options(helps):
         assert flags_in(example) <= options(text)
 
 
+def test_help_fits_a_standard_terminal(springclean, helps):
+    for text in [springclean("--help").stdout, *helps.values()]:
+        assert [line for line in text.splitlines() if len(line) > 80] == []
+
+
 def test_the_manual_has_each_setting_with_its_default(springclean, tmp_path):
     section = manual("springclean.yaml.5").split(".SH SETTINGS")[1].split("\n.SH ")[0]
     documented = dict(re.findall(r'^\.TP\n\.BR? (\S+)(?: " \(default (.*)\)")?$', section, re.M))

@@ -40,6 +40,12 @@ def wait_until_cleaned(machine, store, session):
     machine.wait_for(lambda: not store.references(session), "the references to go")
 
 
+def wait_until_idle(machine, unit, store):
+    """After this, only an event can lead to a removal."""
+    machine.wait_for(lambda: "pass complete" in machine(f"journalctl -u {unit}"), "the first pass")
+    machine.wait_for(store.client.pubsub_numpat, "the subscription")
+
+
 def active_units(machine):
     return machine("systemctl list-units --plain --no-legend 'springclean*@*'").splitlines()
 
@@ -67,7 +73,8 @@ def test_two_instances_each_clean_and_the_journal_tells_what_went(machine):
 
     for name, store in stores.items():
         session = expiring[name]
-        wait_until_cleaned(machine, store, leaked[name])
+        wait_until_idle(machine, f"springclean@{name}", store)
+        assert store.references(leaked[name]) == set()
         store.expire_now(session.sentinel)
         store.expire_now(session.hash)
 

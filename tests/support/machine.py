@@ -35,7 +35,7 @@ def _bootstrap(root, suite, packages):
     """Fetches from wherever this host's apt gets the same release."""
     sources = run(
         *("apt-get", "indextargets", "--format", "$(REPO_URI) $(COMPONENT)"),
-        *(f"Codename: {suite}", f"Release: {suite}", "Identifier: Packages"),
+        *(f"Codename: {suite}", "Identifier: Packages"),
     ).split()
     assert sources, f"apt knows no source for {suite}: run apt-get update"
     proxy = run("apt-config", "dump", "--format", "%v", "Acquire::http::Proxy")

@@ -25,7 +25,7 @@ def restricted(springclean, server):
 
 
 def refusals(server):
-    return {entry["object"] for entry in server.client.acl_log(128)} - OPTIONAL
+    return server.denials() - OPTIONAL
 
 
 def litter(server):

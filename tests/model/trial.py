@@ -42,7 +42,7 @@ class Trial:
         self._random = random.Random(seed)
         self._traffic = Traffic(server.client, self._random, SETTLE_S)
         self._proxy = Lockstep(server, self._intercept)
-        self._commands = server.client.command()
+        self._reads = {row[0] for row in server.call("COMMAND") if b"readonly" in row[2]}
         self._landed = set()  # the ids of stragglers that have saved
         self._owed = set()  # their index entries that await the put-back
         self._has_faults = True
@@ -129,7 +129,7 @@ class Trial:
         self.seen["commands"] += 1
 
         keys = [word for word in words if word.startswith(b"spring:session:") and b"*" not in word]
-        is_read = "readonly" in self._commands[words[0].decode().lower()]["flags"]
+        is_read = words[0].lower() in self._reads
         return execute() if is_read or not keys else self._watch_write(words, keys, execute)
 
     def _watch_write(self, words, keys, execute):

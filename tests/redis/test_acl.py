@@ -19,7 +19,7 @@ def printed_rule(springclean, target, config=None):
 
 
 def denials(nodes):
-    return {entry["object"] for node in nodes for entry in node.client.acl_log()}
+    return {denied for node in nodes for denied in node.denials()}
 
 
 # Asked for on every connection in case they are allowed; a rule that named NO-TOUCH would be

@@ -29,8 +29,13 @@ def refusal(springclean, node, config=None, expect=69):
 
 
 def install(node, certificate):
-    node.client.config_set(
-        "tls-cert-file", certificate.cert_file, "tls-key-file", certificate.key_file
+    node.call(
+        "CONFIG",
+        "SET",
+        "tls-cert-file",
+        certificate.cert_file,
+        "tls-key-file",
+        certificate.key_file,
     )
 
 

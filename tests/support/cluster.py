@@ -1,5 +1,6 @@
 """A real Redis Cluster on loopback ports, and what operators do to one."""
 
+import binascii
 import collections
 import contextlib
 import functools
@@ -8,22 +9,22 @@ import re
 import time
 
 import redis
-from redis.commands import CoreCommands
-from redis.crc import REDIS_CLUSTER_HASH_SLOTS as SLOT_COUNT
-from redis.crc import key_slot
 
 from .node import Node
 from .ports import free_port
 from .resp import to_bytes
 from .waiting import DEADLINE_S, wait_until
 
+SLOT_COUNT = 16384
 _GOSSIP_EVERY_S = 0.5
 _PATIENT_MS = 10 * DEADLINE_S * 1000
 _IMPATIENT_MS = 1000
 
 
 def slot_of(key):
-    return key_slot(to_bytes(key))
+    key = to_bytes(key)
+    tag = re.match(rb"[^{]*\{([^}]*)\}", key)
+    return binascii.crc_hqx(tag and tag[1] or key, 0) % SLOT_COUNT
 
 
 class Cluster(contextlib.ExitStack):
@@ -282,7 +283,14 @@ def _key_of(command):
     return command[3 if command[0] == "EVAL" else 1]
 
 
-class ClusterClient(CoreCommands):
+class _Commands(redis.Redis):
+    """Only redis.Redis's methods for commands: it has no connection to open or close."""
+
+    def close(self):
+        pass
+
+
+class ClusterClient(_Commands):
     """The commands of redis.Redis that have a key, each sent to the key's owner as the
     Cluster last saw it. It follows no redirect, so a test learns of one that it did not expect."""
 
@@ -297,7 +305,7 @@ class ClusterClient(CoreCommands):
         return _Pipeline(self._cluster)
 
 
-class _Pipeline(CoreCommands):
+class _Pipeline(_Commands):
     def __init__(self, cluster):
         self._cluster = cluster
         self._pipelines = {}

@@ -159,6 +159,12 @@ class Server:
         self.call("ACL", "SETUSER", name, "on", f">{password}", *rules.split())
         return f"redis://{name}:{quote(password, safe='')}@{self.address}"
 
+    def denials(self):
+        """The commands, keys and channels that the ACL has refused."""
+        return {
+            entry[entry.index(b"object") + 1].decode() for entry in self.call("ACL", "LOG", 128)
+        }
+
     def follow(self, primary):
         """Becomes a replica, and waits for the first synchronisation."""
         self.call("REPLICAOF", primary.host, primary.port)

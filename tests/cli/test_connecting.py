@@ -64,3 +64,10 @@ def test_a_missing_password_file_is_bad_configuration(springclean, locked):
     config = {"redis": {"password_file": "absent"}}
     result = springclean.command("sweep", f"redis://{locked.address}", config=config, expect=78)
     assert "absent: No such file" in result.stderr
+
+
+def test_a_server_that_turns_us_away_at_once_is_quoted(springclean, server):
+    server.client.config_set("maxclients", 1)
+    # Its words may arrive before we know that we are connected, or after.
+    for _ in range(5):
+        assert "max number of clients" in springclean.command("sweep", server, expect=69).stderr

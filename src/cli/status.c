@@ -118,10 +118,11 @@ static void print_pass(const json_t *pass) {
         return;
     }
     g_autofree char *keys = count_format((guint64)number_in(pass, "scanned_keys"));
+    double seconds = json_real_value(json_object_get(pass, "seconds"));
+    g_autofree char *took = duration_format_roughly((Micros)MIN(seconds * SECOND, 999 * DAY));
     print_styled(json_is_true(json_object_get(pass, "complete")) ? STYLE_GOOD : STYLE_BAD, "%s",
                  shown(pass, "result"));
-    printf(" at %s on %s: %s keys in %.1fs\n", shown(pass, "ended"), shown(pass, "host"), keys,
-           json_real_value(json_object_get(pass, "seconds")));
+    printf(" at %s on %s: %s keys in %s\n", shown(pass, "ended"), shown(pass, "host"), keys, took);
     Tally tally = tally_in(pass);
     for (CounterGroup group = 0; group < GROUP_COUNT; group++) {
         g_autofree char *counts = tally_describe(&tally, group);

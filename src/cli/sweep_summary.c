@@ -7,20 +7,27 @@
 
 #include <stdio.h>
 
-static const char *const labels[COUNTER_COUNT] = {
-    [REMOVED_SENTINELS] = "orphan sentinels",
-    [REMOVED_INDEX_MEMBERS] = "dead index members",
-    [REMOVED_BUCKET_MEMBERS] = "dead bucket members",
-    [REMOVED_EXPIRATION_MEMBERS] = "dead expiration members",
-    [REMOVED_INDEX_LISTS] = "orphan index lists",
-    [REMOVED_PARTIAL_SESSIONS] = "partial sessions",
-    [REPAIRED_SESSION_TTLS] = "sessions that had no TTL",
-    [REPAIRED_RULE_TTLS] = "keys under a TTL rule",
-    [KEPT_UNRECOGNISED_MEMBERS] = "unrecognised members",
-    [KEPT_PARTIAL_SESSIONS] = "partial sessions",
-    [KEPT_SENTINELS] = "orphan sentinels that cannot go silently",
-    [KEPT_SESSIONS_WITHOUT_TTL] = "sessions with no TTL, whose repair needs scripts",
+/* For one, and for any other number. */
+static const char *const labels[COUNTER_COUNT][2] = {
+    [REMOVED_SENTINELS] = {"orphan sentinel", "orphan sentinels"},
+    [REMOVED_INDEX_MEMBERS] = {"dead index member", "dead index members"},
+    [REMOVED_BUCKET_MEMBERS] = {"dead bucket member", "dead bucket members"},
+    [REMOVED_EXPIRATION_MEMBERS] = {"dead expiration member", "dead expiration members"},
+    [REMOVED_INDEX_LISTS] = {"orphan index list", "orphan index lists"},
+    [REMOVED_PARTIAL_SESSIONS] = {"partial session", "partial sessions"},
+    [REPAIRED_SESSION_TTLS] = {"session that had no TTL", "sessions that had no TTL"},
+    [REPAIRED_RULE_TTLS] = {"key under a TTL rule", "keys under a TTL rule"},
+    [KEPT_UNRECOGNISED_MEMBERS] = {"unrecognised member", "unrecognised members"},
+    [KEPT_PARTIAL_SESSIONS] = {"partial session", "partial sessions"},
+    [KEPT_SENTINELS] = {"orphan sentinel that cannot go silently",
+                        "orphan sentinels that cannot go silently"},
+    [KEPT_SESSIONS_WITHOUT_TTL] = {"session with no TTL, whose repair needs scripts",
+                                   "sessions with no TTL, whose repair needs scripts"},
 };
+
+static const char *label_for(Counter counter, guint64 count) {
+    return labels[counter][count != 1];
+}
 
 static const char *rule_match(const SweepSummary *summary, guint index) {
     return g_array_index(summary->options->ttl_rules, TtlRule, index).match;
@@ -48,11 +55,14 @@ static void print_counts(const SweepSummary *summary) {
         for (Counter counter = 0; counter < COUNTER_COUNT; counter++)
             if (counter_group(counter) == group && pass->tally.counts[counter] > 0 &&
                 counter != REPAIRED_RULE_TTLS)
-                add_row(table, &heading, pass->tally.counts[counter], labels[counter]);
+                add_row(table, &heading, pass->tally.counts[counter],
+                        label_for(counter, pass->tally.counts[counter]));
         for (guint i = 0; group == GROUP_REPAIRED && i < pass->rule_counts->len; i++) {
             g_autofree char *match = bytes_escape(bytes_of(rule_match(summary, i)));
-            g_autofree char *label = g_strdup_printf("%s: %s", labels[REPAIRED_RULE_TTLS], match);
-            add_row(table, &heading, g_array_index(pass->rule_counts, guint64, i), label);
+            guint64 count = g_array_index(pass->rule_counts, guint64, i);
+            g_autofree char *label =
+                g_strdup_printf("%s: %s", label_for(REPAIRED_RULE_TTLS, count), match);
+            add_row(table, &heading, count, label);
         }
     }
     table_print(table, 2);

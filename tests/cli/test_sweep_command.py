@@ -100,7 +100,8 @@ def test_ctrl_c_replaces_the_progress_with_the_counts_so_far(terminal, server, s
     sweep.type("\x03")
     assert sweep.wait() == 75
     assert sweep.screen.startswith("Incomplete. Scanned ")
-    assert f"  Removed  {300 - server.client.dbsize()}  partial sessions\n" in sweep.screen
+    removed = 300 - server.client.dbsize()
+    assert re.search(f"  Removed  {removed}  partial sessions?\n", sweep.screen)
     assert sweep.screen.endswith("springclean: interrupted\n")
 
 
@@ -138,3 +139,8 @@ def test_a_pause_stops_a_sweep_and_keeps_the_next_from_starting(springclean, end
     result = springclean.command("sweep", endless, expect=75)
     assert (result.stdout, len(result.stderr.splitlines())) == ("", 1)
     assert endless.calls("scan") == scans
+
+
+def test_the_summary_counts_one_in_the_singular(springclean, server, store):
+    store.leak(kinds=["sentinels"])
+    assert "  Removed  1  orphan sentinel\n" in springclean.command("sweep", server).stdout

@@ -10,6 +10,7 @@ import time
 
 import redis
 
+from .deployment import Deployment
 from .node import Node
 from .ports import free_port
 from .resp import to_bytes
@@ -27,7 +28,7 @@ def slot_of(key):
     return binascii.crc_hqx(tag and tag[1] or key, 0) % SLOT_COUNT
 
 
-class Cluster(contextlib.ExitStack):
+class Cluster(Deployment):
     """Forms on entering `with`, in about 2.5 s, and is killed on leaving it.
 
         with Cluster(primaries=3, replicas=1) as cluster:
@@ -60,14 +61,6 @@ class Cluster(contextlib.ExitStack):
             self._config["cluster-announce-hostname"] = options["name"]
             self._config["cluster-preferred-endpoint-type"] = "hostname"
         self._config |= config or {}
-
-    def __enter__(self):
-        try:
-            self._form(*self._shape)
-        except BaseException:
-            self.close()
-            raise
-        return self
 
     def _form(self, primary_count, replicas_each):
         nodes = [self._start_node() for _ in range(primary_count * (1 + replicas_each))]

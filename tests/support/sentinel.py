@@ -6,11 +6,12 @@ from urllib.parse import quote
 
 import redis
 
+from .deployment import Deployment
 from .node import Node
 from .waiting import DEADLINE_S, wait_until
 
 
-class Sentinels(contextlib.ExitStack):
+class Sentinels(Deployment):
     """Starts on entering `with`, and is killed on leaving it.
 
     sentinel_user  (name, password) or (name, password, ACL rules): all that the sentinels let in
@@ -42,14 +43,6 @@ class Sentinels(contextlib.ExitStack):
         self._config = config
         self._password = password
         self._options = options
-
-    def __enter__(self):
-        try:
-            self._form(*self._shape)
-        except BaseException:
-            self.close()
-            raise
-        return self
 
     def _form(self, replica_count, sentinel_count):
         for _ in range(1 + replica_count):

@@ -29,9 +29,23 @@ static void let_go(void *client) {
     bufferevent_decref(client);
 }
 
+/* evhttp takes its callbacks off a connection that it is done with. */
+static void let_go_of_finished(Endpoint *endpoint) {
+    for (guint count = endpoint->clients.length; count > 0; count--) {
+        struct bufferevent *client = g_queue_pop_head(&endpoint->clients);
+        bufferevent_event_cb on_event = NULL;
+        bufferevent_getcb(client, NULL, NULL, &on_event, NULL);
+        if (on_event)
+            g_queue_push_tail(&endpoint->clients, client);
+        else
+            let_go(client);
+    }
+}
+
 /* evhttp has no limit on connections, so each one past ours ends the oldest. */
 static struct bufferevent *on_client(struct event_base *base, void *data) {
     Endpoint *endpoint = data;
+    let_go_of_finished(endpoint);
     if (endpoint->clients.length == MOST_CLIENTS)
         let_go(g_queue_pop_head(&endpoint->clients));
     struct bufferevent *client = bufferevent_socket_new(base, -1, BEV_OPT_CLOSE_ON_FREE);

@@ -2,6 +2,7 @@
 
 #include "redis/vitals.h"
 
+#define WAIT_FOR_FAILED (500 * MILLISECOND)
 #define UNSETTLED "their slots were migrating or their primaries failing"
 
 /* Long enough for an election that was under way to end. */
@@ -32,6 +33,8 @@ typedef struct {
     Trial *trial;
     TrialStep next;
     const Topology *topology;
+    Round *rousing;
+    Timer *patience;
     Witness witnesses[]; /* One for each primary. */
 } Fence;
 
@@ -157,18 +160,11 @@ static void fence_free(void *data) {
     g_free(fence);
 }
 
-void fence_check(Trial *trial, TrialStep next) {
-    const Topology *topology = store_topology(trial->site->store);
-    if (!topology->is_cluster) {
-        next(trial);
-        return;
-    }
-    Fence *fence = g_malloc0(sizeof(Fence) + topology->primaries->len * sizeof(Witness));
-    *fence = (Fence){task_new(trial->task, fence, fence_free), trial, next, topology_ref(topology)};
+static void call_witnesses(Fence *fence) {
+    Trial *trial = fence->trial;
+    const Topology *topology = fence->topology;
     Round *round = round_new(fence->task, trial->site->store, trial->batch->database, ROUND_PROMPT);
-    bool any_is_pending = false;
     FOR_EACH_PENDING (suspect, trial->batch) {
-        any_is_pending = true;
         if (round_count(round) == ASK_COUNT * topology->primaries->len)
             break;
         Slots slots = slots_of(trial, suspect);
@@ -180,9 +176,58 @@ void fence_check(Trial *trial, TrialStep next) {
             }
         }
     }
-    /* The others only show their migrations, and we do not wait for one that is out of reach. */
-    for (guint i = 0; any_is_pending && i < topology->primaries->len; i++)
+    /* The others only show their migrations. */
+    for (guint i = 0; i < topology->primaries->len; i++)
         if (!((const Node *)topology->primaries->pdata[i])->failure)
             call(fence, round, &fence->witnesses[i], ASK_NODES + 1);
     round_send(round, on_testimony, fence);
+}
+
+static void on_roused(void *data, const Round *round G_GNUC_UNUSED) {
+    Fence *fence = data;
+    timer_stop(fence->patience);
+    call_witnesses(fence);
+}
+
+static void on_patience_over(void *data) {
+    Fence *fence = data;
+    round_free(fence->rousing);
+    call_witnesses(fence);
+}
+
+/* A primary whose connection was merely cut may be the only one that knows of a migration. One that
+ * is frozen must not hold up the other shards, so the wait is short. */
+static void rouse_failed_primaries(Fence *fence) {
+    const Trial *trial = fence->trial;
+    const GPtrArray *primaries = fence->topology->primaries;
+    Round *round = round_new(fence->task, trial->site->store, trial->batch->database, ROUND_PROMPT);
+    for (guint i = 0; i < primaries->len; i++)
+        if (((const Node *)primaries->pdata[i])->failure)
+            round_add(round, primaries->pdata[i], "PING");
+    if (round_count(round) == 0) {
+        round_free(round);
+        call_witnesses(fence);
+        return;
+    }
+    fence->rousing = round;
+    fence->patience = timer_new(fence->task, on_patience_over, fence);
+    timer_start(fence->patience, WAIT_FOR_FAILED);
+    round_send(round, on_roused, fence);
+}
+
+static bool has_pending(const Trial *trial) {
+    FOR_EACH_PENDING (suspect, trial->batch)
+        return true;
+    return false;
+}
+
+void fence_check(Trial *trial, TrialStep next) {
+    const Topology *topology = store_topology(trial->site->store);
+    if (!topology->is_cluster || !has_pending(trial)) {
+        next(trial);
+        return;
+    }
+    Fence *fence = g_malloc0(sizeof(Fence) + topology->primaries->len * sizeof(Witness));
+    *fence = (Fence){task_new(trial->task, fence, fence_free), trial, next, topology_ref(topology)};
+    rouse_failed_primaries(fence);
 }

@@ -11,7 +11,7 @@ from support.mutant import mutant
 
 @pytest.fixture
 def unfenced(tmp_path, cleanup):
-    edit = ("if (!topology->is_cluster) {", "if (true) {")
+    edit = ("if (!topology->is_cluster ||", "if (true ||")
     return cleanup.enter_context(mutant(tmp_path, "clean/fence.c", *edit))
 
 
@@ -69,9 +69,9 @@ def test_nor_is_one_that_the_scan_has_missed_on_the_importing_node(springclean, 
     cluster.client.delete(session.sentinel)
     cluster.client.delete(session.bucket)
     strand(cluster, session, target)
-    # As if the scan had passed before the hash arrived.
+    # As if the hash had arrived after the sweep counted and scanned that node's keys.
     url = cluster.add_user("cleaner", "secret", "~* &* +@all")
-    target.call("ACL", "SETUSER", "cleaner", "-scan")
+    target.call("ACL", "SETUSER", "cleaner", "-scan", "-cluster|countkeysinslot")
 
     assert counts(springclean.sweep(url, expect=77)) == {}
 
@@ -100,3 +100,23 @@ def test_a_stray_hash_that_the_scan_meets_late_keeps_its_references(springclean,
     summary = springclean.sweep(cluster, "--trust-view", expect=75)
     assert counts(summary) == {}
     assert "cluster fix" in summary["problems"][0]
+
+
+@pytest.mark.all
+def test_an_importing_node_that_was_briefly_out_of_reach_is_still_asked(springclean, cluster):
+    source, target, _ = cluster.primaries
+    session = log_in(cluster, source, source)
+    cluster.client.delete(session.sentinel)
+    cluster.client.delete(session.bucket)
+    strand(cluster, session, target)
+    url = cluster.add_user("cleaner", "secret", "~* &* +@all")
+    target.call("ACL", "SETUSER", "cleaner", "off")
+    source.client.config_resetstat()
+
+    # A fork holds the sweep between its two looks.
+    with source.forked():
+        sweep = springclean.start_sweep(url, config={"settle": "1s"})
+        sweep.wait_for(lambda: source.calls("exists"), "the first look")
+        target.call("ACL", "SETUSER", "cleaner", "on")
+
+    assert counts(sweep.wait(expect=None).json) == {}

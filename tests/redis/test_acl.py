@@ -87,3 +87,20 @@ def test_a_wrong_or_missing_password_is_denied_at_start(springclean, start):
         wrong = springclean.command(command, f"redis://:wrong-secret@{node.address}", expect=77)
         assert "WRONGPASS" in wrong.stderr
         assert "-secret" not in wrong.stderr
+
+
+def test_the_rule_for_a_dry_run_is_enough_for_one_and_allows_no_write(springclean, start):
+    node = start(Node)
+    config = {"dry_run": True}
+    url = node.add_user("cleaner", "secret", printed_rule(springclean, node, config))
+    litter = Litter(node)
+    leaked = litter.drop()
+    assert counts(springclean.sweep(url, config=config)) == leaked
+
+    daemon = springclean.daemon(url, config=config).wait_until_watching(node)
+    node.client.pexpire(litter.live[0].hash, 200)
+    daemon.wait_for(
+        lambda: node.calls("sismember") or denials([node]) - OPTIONAL, "a look into the index"
+    )
+    assert denials([node]) <= OPTIONAL
+    assert b"no permissions" in node.call("ACL", "DRYRUN", "cleaner", "UNLINK", "spring:session:x")

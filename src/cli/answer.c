@@ -92,7 +92,8 @@ static void print_trace(const Answer *answer, const Trace *trace) {
     g_autofree char *ttl =
         trace->ttl_ms == TTL_NONE ? NULL : duration_format_roughly(trace->ttl_ms * MILLISECOND);
     print_styled(fate.style, "  %-8s", fate.action);
-    printf("%s%s\n%10s", trace_is_member(trace) ? "its member of " : "", key, "");
+    printf("%s%s\n%10s", key_kind_lists_sessions(trace->reference.kind) ? "its member of " : "",
+           key, "");
     print_wrapped(10, fate.reason);
     print_styled(STYLE_DIM, "%10s%s, database %d, %s%s\n", "", trace->node_name, trace->database,
                  ttl ? "expires in " : "no TTL", ttl ? ttl : "");

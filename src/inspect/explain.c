@@ -279,11 +279,6 @@ void explanation_gather(Explanation *explanation, Task *parent, Store *store) {
     }
 }
 
-bool trace_is_member(const Trace *trace) {
-    KeyKind kind = trace->reference.kind;
-    return key_kind_is_index(kind) || kind == KEY_BUCKET || kind == KEY_EXPIRATIONS;
-}
-
 Verdict trace_judge(const Trace *trace, const Policy *policy) {
     ReferenceFacts facts = trace->reference;
     Verdict hash_verdict = judge_session_hash(&trace->hash, policy);

@@ -50,5 +50,4 @@ void explanation_add_user(Explanation *explanation, Task *parent, Store *store, 
 /* Finds the traces. A dead session no longer says whose it was, so this reads every index. */
 void explanation_gather(Explanation *explanation, Task *parent, Store *store);
 
-bool trace_is_member(const Trace *trace);
 Verdict trace_judge(const Trace *trace, const Policy *policy);

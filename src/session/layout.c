@@ -142,6 +142,10 @@ bool key_kind_is_index(KeyKind kind) {
     return kind == KEY_INDEX || kind == KEY_SHORT_INDEX || kind == KEY_REACTIVE_INDEX;
 }
 
+bool key_kind_lists_sessions(KeyKind kind) {
+    return key_kind_is_index(kind) || kind == KEY_BUCKET || kind == KEY_EXPIRATIONS;
+}
+
 Bytes key_user(KeyKind kind, Bytes subject) {
     if (kind == KEY_REACTIVE_INDEX)
         bytes_split(subject, BYTES(":"), NULL, &subject);

@@ -56,6 +56,7 @@ Bytes layout_key(const Namespace *space, KeyKind kind, Bytes subject, GString *k
 
 const char *key_kind_type(KeyKind kind); /* As TYPE answers. */
 bool key_kind_is_index(KeyKind kind);
+bool key_kind_lists_sessions(KeyKind kind); /* Each of its members names one. */
 /* The user that an index is about. Empty for other kinds. */
 Bytes key_user(KeyKind kind, Bytes subject);
 

@@ -78,7 +78,7 @@ static Cursor *cursor_for(MemberWalk *walk, int database) {
 static void add(MemberWalk *walk, int database, Bytes key, KeyKind kind) {
     if (kind == KEY_EXPIRATIONS)
         cursor_add_sorted_set(cursor_for(walk, database), key, 0);
-    else if (kind == KEY_BUCKET || key_kind_is_index(kind))
+    else if (key_kind_lists_sessions(kind))
         cursor_add_set(cursor_for(walk, database), key, 0);
     else
         return;

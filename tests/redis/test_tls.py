@@ -29,9 +29,8 @@ def refusal(springclean, node, config=None, expect=69):
 
 
 def install(node, certificate):
-    node.call(
-        "CONFIG",
-        "SET",
+    node.client.execute_command(
+        "CONFIG SET",
         "tls-cert-file",
         certificate.cert_file,
         "tls-key-file",

@@ -4,6 +4,8 @@ libspringclean_a_SOURCES += \
 	src/base/clock.h \
 	src/base/fault.c \
 	src/base/fault.h \
+	src/base/file.c \
+	src/base/file.h \
 	src/base/glob.c \
 	src/base/glob.h \
 	src/base/json.h \

@@ -14,3 +14,8 @@ typedef enum {
     FAULT_DENIED = 77,
     FAULT_CONFIG = 78,
 } Fault;
+
+/* For a job that went on without the part that failed with `code`. */
+static inline Fault fault_of_gap(int code) {
+    return code == FAULT_DENIED ? FAULT_DENIED : FAULT_INCOMPLETE;
+}

@@ -1,8 +1,9 @@
-/* json.h: jansson, for text that may not be UTF-8. */
+/* json.h: small additions to jansson. */
 #pragma once
 
 #include <glib.h>
 #include <jansson.h>
+#include <stdbool.h>
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
@@ -11,4 +12,17 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 static inline json_t *json_text(const char *text) {
     g_autofree char *valid = text ? g_utf8_make_valid(text, -1) : NULL;
     return valid ? json_string(valid) : json_null();
+}
+
+/* 0 and NULL for a field that is missing or of another type. */
+static inline gint64 field_number(const json_t *object, const char *field) {
+    return json_integer_value(json_object_get(object, field));
+}
+
+static inline const char *field_text(const json_t *object, const char *field) {
+    return json_string_value(json_object_get(object, field));
+}
+
+static inline bool field_is(const json_t *object, const char *field, const char *text) {
+    return g_strcmp0(field_text(object, field), text) == 0;
 }

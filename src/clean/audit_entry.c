@@ -151,7 +151,7 @@ GString *outcome_as_json_line(const Outcome *outcome, const char *instance) {
     g_autoptr(GDateTime) now = g_date_time_new_now_utc();
     g_autofree char *time = g_date_time_format(now, "%FT%T.%fZ");
     /* clang-format off */
-    json_auto_t *object = json_pack(
+    g_autoptr(json_t) object = json_pack(
         "{si ss so so ss ss sI sb so so si so ss so}",
         "version", FILE_VERSION,
         "time", time,

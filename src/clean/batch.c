@@ -7,8 +7,7 @@ enum {
 };
 
 bool suspect_is_member(const Suspect *suspect) {
-    return key_kind_is_index(suspect->kind) || suspect->kind == KEY_BUCKET ||
-           suspect->kind == KEY_EXPIRATIONS;
+    return key_kind_lists_sessions(suspect->kind);
 }
 
 bool suspects_share_key(const Suspect *a, const Suspect *b) {

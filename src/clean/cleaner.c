@@ -23,11 +23,6 @@ struct Cleaner {
     Timer *stop;
 };
 
-static void want_sweep(const Cleaner *cleaner, const char *reason) {
-    if (cleaner->setup.wants_sweep && !cleaner->site.is_stopping)
-        cleaner->setup.wants_sweep(cleaner->setup.data, reason);
-}
-
 static void end_pass(Cleaner *cleaner) {
     Site *site = &cleaner->site;
     bool was_whole = cleaner->plan_is_whole && site->pass->fault == 0;
@@ -40,7 +35,7 @@ static void end_pass(Cleaner *cleaner) {
     g_hash_table_remove_all(site->partials);
     cleaner->setup.swept(cleaner->setup.data, pass);
     if (lifted_halt)
-        want_sweep(cleaner, "the view no longer looks partial");
+        site_want_sweep(&cleaner->site, "the view no longer looks partial");
 }
 
 static void on_swept(void *data, const GError *error G_GNUC_UNUSED) {
@@ -76,7 +71,7 @@ static void on_disrupted(void *data) {
     Cleaner *cleaner = data;
     if (cleaner->watcher)
         watcher_follow_topology(cleaner->watcher);
-    want_sweep(cleaner, "a connection was lost or the topology changed");
+    site_want_sweep(&cleaner->site, "a connection was lost or the topology changed");
 }
 
 static void on_stop_due(void *data) {
@@ -122,12 +117,12 @@ Cleaner *cleaner_new(Task *parent, const CleanerSetup *setup) {
     cleaner->task = task_new(parent, cleaner, cleaner_free);
     cleaner->setup = *setup;
     cleaner->stop = timer_new(cleaner->task, on_stop_due, cleaner);
-    site_init(site, setup);
+    site_init(site, &cleaner->setup);
     site->writer = writer_new(cleaner->task, site, setup->recorder, on_writer_idle, cleaner);
     monitor_start(cleaner->task, site->store, sweep_vitals_depth(site->options), on_disrupted,
                   cleaner);
     if (setup->watches)
-        cleaner->watcher = watcher_new(cleaner->task, site, &cleaner->setup);
+        cleaner->watcher = watcher_new(cleaner->task, site);
     return cleaner;
 }
 

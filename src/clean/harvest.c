@@ -46,16 +46,6 @@ static void note_other_namespace(Harvest *harvest, Bytes key) {
         g_ptr_array_add(others, g_steal_pointer(&text));
 }
 
-/* Under a namespace such as "shop", keys of Spring's plainer shapes are somebody else's. */
-static bool is_foreign(const Site *site, KeyName name) {
-    if (name.kind == KEY_FOREIGN || name.space->names_sessions)
-        return name.kind == KEY_FOREIGN;
-    const Policy *policy = &site->options->policy;
-    return name.kind == KEY_SHORT_INDEX
-               ? !policy->all_indexes
-               : name.kind == KEY_REDISSON_SESSION && !policy->custom_ids && !is_uuid(name.subject);
-}
-
 static void take_foreign(Harvest *harvest, int database, Bytes key) {
     Site *site = harvest->site;
     note_other_namespace(harvest, key);
@@ -104,13 +94,13 @@ static void visit(void *data, const WalkPage *page) {
     for (const WalkKey *key = page->keys; key < page->keys + page->count; key++) {
         KeyKind kind = key->name.kind;
         Scope *scope = site_scope(site, key->name.space, page->database);
-        if (is_main && is_foreign(site, key->name))
+        bool is_springs = key_is_springs(key->name, &site->options->policy);
+        if (is_main && !is_springs)
             take_foreign(harvest, page->database, key->key);
-        /* Redisson's shape is so plain that it may be anybody's key. */
-        harvest->met_ours |= kind != KEY_FOREIGN && kind != KEY_REDISSON_SESSION;
+        harvest->met_ours |= is_springs;
         if (!scope)
             continue;
-        scope->census.keys[kind] += is_main;
+        scope->census.keys[kind] += is_main && is_springs;
         if (kind == KEY_SESSION || kind == KEY_REDISSON_SESSION)
             strays_note_hash(site, page->primary, key->key);
         scope->has_redisson |= kind == KEY_REDISSON_SESSION;

@@ -52,7 +52,6 @@ void *scope_fingerprint(const Scope *scope, Bytes subject);
 typedef struct {
     guint64 received;
     guint64 dropped; /* Left to the sweep because the watcher was full. */
-    Micros last_at;
     bool is_subscribed;
     bool had_canary;
 } EventCount;

@@ -1,5 +1,4 @@
-/* pass.h: how one sweep is going, or how it went. Counts by namespace are in the ledger's scopes.
- */
+/* pass.h: how one sweep is going, or went. Counts by namespace are in the ledger's scopes. */
 #pragma once
 
 #include "base/clock.h"

@@ -1,5 +1,4 @@
-/* receipts.h: for the writer alone: sums up writes into outcomes, for the ledger and the recorder.
- */
+/* receipts.h: for the writer alone: sums up writes into outcomes, for the ledger and audit. */
 #pragma once
 
 #include "clean/writes.h"

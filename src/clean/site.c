@@ -12,7 +12,8 @@ static Scope **table_entry(const Site *site, const Namespace *space, int databas
 }
 
 void site_init(Site *site, const CleanerSetup *setup) {
-    *site = (Site){.store = setup->store,
+    *site = (Site){.setup = setup,
+                   .store = setup->store,
                    .ledger = setup->ledger,
                    .options = setup->options,
                    .scopes = g_ptr_array_new(),
@@ -89,6 +90,11 @@ void site_trouble(Site *site, Trigger trigger, const GError *error) {
 void site_reply_trouble(Site *site, Trigger trigger, const Reply *reply) {
     g_autoptr(GError) error = reply_error(reply);
     site_trouble(site, trigger, error);
+}
+
+void site_want_sweep(const Site *site, const char *reason) {
+    if (site->setup->wants_sweep && !site->is_stopping)
+        site->setup->wants_sweep(site->setup->data, reason);
 }
 
 void site_note_partial(Site *site, const Scope *scope, Bytes id) {

@@ -5,6 +5,7 @@
 #include "redis/round.h"
 
 typedef struct {
+    const CleanerSetup *setup; /* For its hooks. */
     Store *store;
     Ledger *ledger;
     const CleanOptions *options;
@@ -46,6 +47,8 @@ void site_count(Site *site, Scope *scope, Counter counter, gint64 count);
 /* Something had to be left undone. It makes a pass incomplete; the watcher logs it now and then. */
 void site_trouble(Site *site, Trigger trigger, const GError *error);
 void site_reply_trouble(Site *site, Trigger trigger, const Reply *reply);
+
+void site_want_sweep(const Site *site, const char *reason);
 
 void site_note_partial(Site *site, const Scope *scope, Bytes id);
 bool site_has_partial(const Site *site, const Scope *scope, Bytes id);

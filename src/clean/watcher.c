@@ -22,20 +22,14 @@ typedef struct {
 struct Watcher {
     Task *task;
     Site *site;
-    const CleanerSetup *setup;
     Owners *owners;
     Leads *leads;
     GHashTable *listeners; /* By Node. Their tasks own them. */
     Timer *shed;
 };
 
-static void want_sweep(const Watcher *watcher, const char *reason) {
-    if (watcher->setup->wants_sweep && !watcher->site->is_stopping)
-        watcher->setup->wants_sweep(watcher->setup->data, reason);
-}
-
 static void on_shed(void *data) {
-    want_sweep(data, "events came faster than the pace allows");
+    site_want_sweep(((Watcher *)data)->site, "events came faster than the pace allows");
 }
 
 static void on_dropped(void *data) {
@@ -67,14 +61,13 @@ static void on_event(void *data, Bytes channel, Bytes key) {
     Watcher *watcher = listener->watcher;
     Site *site = watcher->site;
     listener->count->received++;
-    listener->count->last_at = clock_now();
     KeyName name = layout_classify(site->ledger->layout, key);
     int database = 0;
     if (name.kind == KEY_FOREIGN || !read_database(channel, &database))
         return;
     Scope *scope = site_scope(site, name.space, database);
-    if (!scope && watcher->setup->met_database && site_database_index(site, database) < 0) {
-        watcher->setup->met_database(watcher->setup->data, database);
+    if (!scope && site->setup->met_database && site_database_index(site, database) < 0) {
+        site->setup->met_database(site->setup->data, database);
     } else if (scope && !respond(watcher, scope, name)) {
         listener->count->dropped++;
         on_dropped(watcher);
@@ -90,7 +83,7 @@ static void on_changed(void *data, const Node *node, const GError *error) {
         log_warning("no expiry events for now: %s", error->message);
     } else if (listener->may_have_missed) {
         log_info("subscribed to expiry events on %s again", node_name(node));
-        want_sweep(listener->watcher, "the subscription was interrupted");
+        site_want_sweep(listener->watcher->site, "the subscription was interrupted");
     }
 }
 
@@ -141,9 +134,9 @@ static void watcher_free(void *data) {
     g_free(watcher);
 }
 
-Watcher *watcher_new(Task *parent, Site *site, const CleanerSetup *setup) {
+Watcher *watcher_new(Task *parent, Site *site) {
     Watcher *watcher = g_new(Watcher, 1);
-    *watcher = (Watcher){task_new(parent, watcher, watcher_free), site, setup, owners_new(),
+    *watcher = (Watcher){task_new(parent, watcher, watcher_free), site, owners_new(),
                          .listeners = g_hash_table_new(NULL, NULL)};
     watcher->leads = leads_new(watcher->task, site);
     watcher->shed = timer_new(watcher->task, on_shed, watcher);

@@ -6,8 +6,8 @@
 
 typedef struct Watcher Watcher;
 
-/* Sets the site's owners and buckets, and uses the setup's hooks. */
-Watcher *watcher_new(Task *parent, Site *site, const CleanerSetup *setup);
+/* Sets the site's owners and buckets. */
+Watcher *watcher_new(Task *parent, Site *site);
 /* Subscribes on new primaries and leaves former ones, or all once the site is stopping. */
 void watcher_follow_topology(Watcher *watcher);
 /* For when the primaries' vitals have just been read. */

@@ -138,8 +138,8 @@ static guint plan_members(Plan *plan, Suspect *first, Node *node) {
 static void plan_hash(Plan *plan, Suspect *suspect, Node *node) {
     bool is_repair = suspect->verdict == RESTORE_TTL;
     if (plan->means->refused[is_repair ? BY_TTL_SCRIPT : BY_PARTIAL_SCRIPT]) {
-        log_once(
-            "the server refuses scripts, so session hashes that lack a TTL or a field are only counted");
+        log_once("the server refuses scripts, so session hashes that lack a TTL or a "
+                 "field are only counted");
         keep(plan, suspect, is_repair ? KEPT_SESSIONS_WITHOUT_TTL : KEPT_PARTIAL_SESSIONS);
     } else if (is_repair) {
         add(plan->writes, BY_TTL_SCRIPT, suspect, 1, node);

@@ -33,8 +33,7 @@ typedef struct {
     bool refused[METHOD_COUNT]; /* By the server, since the pass began. */
 } Means;
 
-/* Each returns an array of Write, which the caller frees. A suspect that gets no write gets a fate.
- */
+/* Each returns an array of Write, for the caller to free. A suspect with no write gets a fate. */
 GArray *writes_plan(Trial *trial, Means *means);
 GArray *writes_plan_put_back(Trial *trial, const Means *means);
 void writes_add_to_round(GArray *writes, const Trial *trial, const Means *means, Round *round);

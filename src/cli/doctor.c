@@ -53,7 +53,7 @@ static int exit_status(const Diagnosis *diagnosis) {
     for (guint i = 0; i < diagnosis->fixes->len; i++) {
         const GError *failure = ((Fix *)diagnosis->fixes->pdata[i])->failure;
         if (failure)
-            return failure->code == FAULT_DENIED ? FAULT_DENIED : FAULT_INCOMPLETE;
+            return fault_of_gap(failure->code);
     }
     return 0;
 }

@@ -1,4 +1,5 @@
 #include "base/fault.h"
+#include "base/file.h"
 #include "cli/answer.h"
 #include "cli/progress.h"
 #include "cli/rehearsal.h"
@@ -25,7 +26,7 @@ static char *read_input(GError **error) {
         return refuse(error, "standard input is longer than 4,096 bytes");
     if (bytes_contains(input, BYTES("\0")))
         return refuse(error, "standard input holds a NUL byte; give UTF-8, not UTF-16");
-    bytes_strip_prefix(&input, BYTES("\xef\xbb\xbf"));
+    bytes_strip_prefix(&input, BYTES(BYTE_ORDER_MARK));
     g_autofree char *text = g_strstrip(g_strndup(input.data, input.size));
     if (strchr(text, '\n'))
         return refuse(error, "standard input has more than one line; give one id or cookie");
@@ -108,8 +109,7 @@ static bool run(Context *context, GError **error) {
     (context_has(context, "json") ? answer_print_json : answer_print)(&answer);
     if (!explanation->failure)
         return true;
-    g_set_error(error, FAULT,
-                explanation->failure->code == FAULT_DENIED ? FAULT_DENIED : FAULT_INCOMPLETE,
+    g_set_error(error, FAULT, fault_of_gap(explanation->failure->code),
                 "the answer is incomplete: %s", explanation->failure->message);
     return false;
 }

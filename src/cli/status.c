@@ -23,7 +23,7 @@ static json_t *safe_field(const json_t *record, const char *field) {
 }
 
 static json_int_t number_in(const json_t *record, const char *field) {
-    return MAX(json_integer_value(json_object_get(record, field)), 0);
+    return MAX(field_number(record, field), 0);
 }
 
 static json_t *time_field(const json_t *record, const char *field) {
@@ -63,7 +63,7 @@ static json_t *pass_json(const redisReply *value) {
     /* clang-format off */
     json_t *pass = json_pack(
         "{sb so so so so sf sI so so}",
-        "complete", record_is(record, "result", "complete"),
+        "complete", field_is(record, "result", "complete"),
         "result", safe_field(record, "result"),
         "problems", problems,
         "halted", safe_field(record, "halted"),
@@ -97,7 +97,7 @@ static bool add_scope(json_t *scopes, Context *context, Store *store, const char
 }
 
 static const char *shown(const json_t *object, const char *field) {
-    const char *text = json_string_value(json_object_get(object, field));
+    const char *text = field_text(object, field);
     return text ? text : "?";
 }
 

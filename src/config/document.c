@@ -1,8 +1,8 @@
 #include "config/document.h"
 
 #include "base/fault.h"
+#include "base/file.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <yaml.h>
 
@@ -44,15 +44,8 @@ bool refuse_at(GError **error, const char *path, guint line, const char *format,
 }
 
 GString *document_read(const char *path, GError **error) {
-    FILE *file = fopen(path, "re");
-    if (!file) {
-        refuse_at(error, path, 0, "%s", g_strerror(errno));
-        return NULL;
-    }
-    g_autoptr(GString) text = g_string_sized_new(DOCUMENT_SIZE_LIMIT + 1);
-    g_string_set_size(text, fread(text->str, 1, DOCUMENT_SIZE_LIMIT + 1, file));
-    const char *failure = ferror(file) ? g_strerror(errno) : NULL;
-    (void)fclose(file);
+    g_autoptr(GString) text = g_string_new(NULL);
+    const char *failure = file_read(path, DOCUMENT_SIZE_LIMIT, text);
     if (!failure && text->len <= DOCUMENT_SIZE_LIMIT)
         return g_steal_pointer(&text);
     refuse_at(error, path, 0, "%s", failure ? failure : "larger than 1 MiB");

@@ -1,5 +1,6 @@
 #include "config/properties.h"
 
+#include "base/file.h"
 #include "config/document.h"
 
 #define BLANKS " \t\f"
@@ -133,7 +134,7 @@ static char *next_line(const char **rest) {
 static bool read_properties(Sheet *sheet, Bytes text, GError **error) {
     if (bytes_contains(text, BYTES("\0")))
         return refuse_at(error, sheet->path, 0, "holds a NUL byte; save it as UTF-8, not UTF-16");
-    bytes_strip_prefix(&text, BYTES("\xef\xbb\xbf"));
+    bytes_strip_prefix(&text, BYTES(BYTE_ORDER_MARK));
     g_autofree char *content = g_strndup(text.size ? text.data : "", text.size);
     begin_document(sheet);
     guint line = 0;

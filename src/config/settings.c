@@ -155,12 +155,7 @@ static bool parse_database(const Setting *setting G_GNUC_UNUSED, const char *tex
     GArray **databases = field;
     if (!*databases)
         *databases = g_array_new(FALSE, FALSE, sizeof(int));
-    int database = (int)number;
-    guint at = 0;
-    while (at < (*databases)->len && g_array_index(*databases, int, at) < database)
-        at++;
-    if (at == (*databases)->len || g_array_index(*databases, int, at) != database)
-        g_array_insert_val(*databases, at, database);
+    databases_add(*databases, (int)number);
     return true;
 }
 

@@ -37,7 +37,7 @@ char *lease_key(const char *space, int database) {
 
 bool lease_is_held(const redisReply *value) {
     g_autoptr(json_t) record = record_parse(value);
-    return !value_is_nil(value) && !record_is(record, "state", "released");
+    return !value_is_nil(value) && !field_is(record, "state", "released");
 }
 
 static Lease *lease_at(const Leases *leases, guint index) {

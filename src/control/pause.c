@@ -39,7 +39,7 @@ void pause_observe(Pause *pause, const redisReply *value, const redisReply *ttl)
     if (!value_bytes(value, &text))
         return;
     g_autoptr(json_t) record = record_parse(value);
-    if (record_is(record, "state", "resumed")) {
+    if (field_is(record, "state", "resumed")) {
         pause->ends_at = 0;
         return;
     }

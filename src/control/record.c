@@ -99,10 +99,6 @@ char *record_text(const json_t *record, const char *field) {
     return bytes_escape(bytes_of(text ? text : "?"));
 }
 
-bool record_is(const json_t *record, const char *field, const char *text) {
-    return g_strcmp0(json_string_value(json_object_get(record, field)), text) == 0;
-}
-
 Micros record_duration(const json_t *record, const char *field) {
     const json_t *value = json_object_get(record, field);
     json_int_t ms = json_is_integer(value) ? json_integer_value(value) : -1;

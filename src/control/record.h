@@ -30,6 +30,5 @@ char *record_format(json_t *fields);
 json_t *record_parse(const redisReply *value);
 /* A field as text that is safe to show, or "?". The caller frees it. */
 char *record_text(const json_t *record, const char *field);
-bool record_is(const json_t *record, const char *field, const char *text);
 /* A field of milliseconds: a duration, or a time since the epoch. -1 if it is missing or absurd. */
 Micros record_duration(const json_t *record, const char *field);

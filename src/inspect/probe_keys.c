@@ -12,21 +12,11 @@ typedef struct {
     GString *scratch;
 } Sampling;
 
-/* The plainest names, such as `shop:cart` under the namespace `shop`, may be anybody's. */
-static bool is_session_key(const KeyName *name, const Policy *policy) {
-    if (name->kind == KEY_REDISSON_SESSION)
-        return is_uuid(name->subject) && name->space->names_sessions;
-    if (name->kind == KEY_SHORT_INDEX)
-        return name->space->names_sessions || policy->all_indexes;
-    return name->kind != KEY_FOREIGN;
-}
-
 static void note_stray(KeySample *sample, Bytes space, GString *scratch) {
     Bytes text;
     sample->stray_keys++;
-    /* A name that holds an id or a user is not a namespace, and must not be shown. */
-    if (sample->stray_namespaces->len == MOST_STRAY_NAMESPACES || contains_uuid(space) ||
-        bytes_contains(space, BYTES(":index:")) ||
+
+    if (sample->stray_namespaces->len == MOST_STRAY_NAMESPACES ||
         text_decode(space, scratch, &text) != ENCODING_PLAIN)
         return;
     g_autofree char *name = g_strndup(space.data, space.size);
@@ -52,7 +42,7 @@ static void on_keys(void *data, const WalkPage *page) {
     sample->keys += page->count;
     for (size_t i = 0; i < page->count; i++) {
         const KeyName *name = &page->keys[i].name;
-        if (!is_session_key(name, sampling->policy)) {
+        if (!key_is_springs(*name, sampling->policy)) {
             note_foreign(sample, page->keys[i].key, sampling->scratch);
             continue;
         }

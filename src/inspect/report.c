@@ -49,7 +49,7 @@ static const char *const basis_names[] = {"measured", "sampled", "estimated"};
 static void on_failed(void *data, const GError *error) {
     Census *census = data;
     if (census->fault != FAULT_DENIED)
-        census->fault = error->code == FAULT_DENIED ? FAULT_DENIED : FAULT_INCOMPLETE;
+        census->fault = fault_of_gap(error->code);
     if (json_array_size(census->problems) == MOST_PROBLEMS)
         return;
     g_autoptr(json_t) problem = json_text(error->message);

@@ -1,11 +1,10 @@
 #include "inspect/report_compare.h"
 
 #include "base/fault.h"
+#include "base/file.h"
 #include "inspect/report.h"
 #include "inspect/report_json.h"
 
-#include <errno.h>
-#include <stdio.h>
 #include <string.h>
 
 enum {
@@ -43,26 +42,16 @@ static const char *find_flaw(const json_t *report) {
 }
 
 /* It may be a pipe, whose size is not known beforehand. */
-static const char *read_file(const char *path, GString *text) {
-    FILE *file = fopen(path, "rb");
-    if (!file)
-        return g_strerror(errno);
-    char piece[BUFSIZ];
-    while (text->len <= LARGEST_FILE && !feof(file) && !ferror(file))
-        bytes_append(text, (Bytes){piece, fread(piece, 1, sizeof piece, file)});
-    const char *flaw = ferror(file) ? g_strerror(errno) : NULL;
-    (void)fclose(file);
-    return text->len > LARGEST_FILE ? "it is larger than 16 MiB" : flaw;
-}
-
 json_t *report_load(const char *path, GError **error) {
     g_autoptr(GString) text = g_string_new(NULL);
     g_autofree char *syntax = NULL;
     g_autoptr(json_t) report = NULL;
-    const char *flaw = read_file(path, text);
+    const char *flaw = file_read(path, LARGEST_FILE, text);
+    if (text->len > LARGEST_FILE)
+        flaw = "it is larger than 16 MiB";
     if (!flaw) {
         Bytes json = bytes_of_string(text);
-        bytes_strip_prefix(&json, BYTES("\xef\xbb\xbf"));
+        bytes_strip_prefix(&json, BYTES(BYTE_ORDER_MARK));
         json_error_t cause;
         report = json_loadb(json.data, json.size, 0, &cause);
         if (!report)

@@ -29,10 +29,7 @@ struct Encodings {
 
 static bool find_setting(const redisReply *pairs, const char *name, gint64 *number) {
     Bytes text;
-    for (size_t i = 0; name && value_is_array(pairs, i + 2); i += 2)
-        if (value_is(pairs->element[i], name) && value_bytes(pairs->element[i + 1], &text))
-            return bytes_to_integer(text, number);
-    return false;
+    return name && value_bytes(value_named(pairs, name), &text) && bytes_to_integer(text, number);
 }
 
 Encodings *encodings_new(Task *parent, Store *store, const Layout *layout) {

@@ -42,19 +42,12 @@ static void sleep_for(Task *parent, Micros duration) {
     loop_run_until(&is_over);
 }
 
-static const redisReply *find_field(const redisReply *pairs, const char *name) {
-    for (size_t i = 0; value_is_array(pairs, i + 2); i += 2)
-        if (value_is(pairs->element[i], name))
-            return pairs->element[i + 1];
-    return NULL;
-}
-
 static bool read_hotkeys(const HotSample *sample, const Reply *reply) {
     if (!value_is_array(reply->value, 1))
         return false;
     const redisReply *fields = reply->value->element[0];
     const redisReply *keys =
-        find_field(value_is_array(fields, 0) ? fields : reply->value, "by-cpu-time-us");
+        value_named(value_is_array(fields, 0) ? fields : reply->value, "by-cpu-time-us");
     Bytes key;
     gint64 spent = 0;
     for (size_t i = 0; value_is_array(keys, i + 2); i += 2)

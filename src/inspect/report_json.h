@@ -15,19 +15,6 @@ static inline json_t *json_escaping(const char *text) {
     return json_taking(text ? bytes_escape(bytes_of(text)) : NULL);
 }
 
-/* 0 and NULL for a field that is missing or of another type. */
-static inline gint64 field_number(const json_t *object, const char *field) {
-    return json_integer_value(json_object_get(object, field));
-}
-
-static inline const char *field_text(const json_t *object, const char *field) {
-    return json_string_value(json_object_get(object, field));
-}
-
-static inline bool field_is(const json_t *object, const char *field, const char *text) {
-    return g_strcmp0(field_text(object, field), text) == 0;
-}
-
 /* Runs a statement with `row` set to each element of an array in `object`. */
 #define FOR_EACH_ROW(row, object, field)                                                           \
     for (size_t row##_index = 0;                                                                   \

@@ -2,6 +2,7 @@
 
 #include "session/member.h"
 #include "session/redact.h"
+#include "session/verdict.h"
 
 #include <string.h>
 
@@ -81,16 +82,9 @@ static bool begins_namespace(const Layout *layout, Bytes prefix) {
     return false;
 }
 
-/* Its kind, unless its name could as well be anybody's: `shop:books` under the namespace `shop`. */
-static KeyKind plain_kind(KeyName name) {
-    bool is_doubtful = (name.kind == KEY_REDISSON_SESSION && !is_uuid(name.subject)) ||
-                       (name.kind == KEY_SHORT_INDEX && !name.space->names_sessions);
-    return is_doubtful ? KEY_FOREIGN : name.kind;
-}
-
 void shape_read(Shape *shape, const Layout *layout, Bytes key, KeyName name) {
     shape->count = 0;
-    shape->kind = plain_kind(name);
+    shape->kind = key_is_springs(name, &(Policy){0}) ? name.kind : KEY_FOREIGN;
     if (shape->kind != KEY_FOREIGN) {
         shape->is_secret = shape->kind != KEY_BUCKET && shape->kind != KEY_EXPIRATIONS;
         read_spring_key(shape, name);

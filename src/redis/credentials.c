@@ -2,9 +2,7 @@
 
 #include "base/bytes.h"
 #include "base/fault.h"
-
-#include <errno.h>
-#include <stdio.h>
+#include "base/file.h"
 
 enum {
     PASSWORD_FILE_LIMIT = 16384
@@ -16,20 +14,16 @@ static char *refuse(const char *path, const char *reason, GError **error) {
 }
 
 static char *read_password(const char *path, GError **error) {
-    char content[PASSWORD_FILE_LIMIT + 1];
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return refuse(path, g_strerror(errno), error);
-    Bytes password = {content, fread(content, 1, sizeof content, file)};
-    int failure = ferror(file) ? errno : 0;
-    (void)fclose(file);
+    g_autoptr(GString) content = g_string_new(NULL);
+    const char *failure = file_read(path, PASSWORD_FILE_LIMIT, content);
+    Bytes password = bytes_of_string(content);
     if (failure)
-        return refuse(path, g_strerror(failure), error);
+        return refuse(path, failure, error);
     if (password.size > PASSWORD_FILE_LIMIT)
         return refuse(path, "larger than 16 KiB", error);
 
     /* What editors add is no part of the password. */
-    bytes_strip_prefix(&password, BYTES("\xef\xbb\xbf"));
+    bytes_strip_prefix(&password, BYTES(BYTE_ORDER_MARK));
     while (bytes_strip_suffix(&password, BYTES("\n")) || bytes_strip_suffix(&password, BYTES("\r")))
         continue;
     if (password.size == 0)

@@ -4,8 +4,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
-/* Borrowed strings, any of which may be NULL. The password is the first of the three that is set.
- */
+/* Borrowed strings, or NULL. The password is the first of the three that is set. */
 typedef struct {
     const char *username;
     const char *password;

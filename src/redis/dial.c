@@ -87,8 +87,7 @@ static int attempt(Dial *dial, const struct sockaddr *address, socklen_t size) {
     /* With no address, libevent only waits for the connection that we have begun. */
     if (!session)
         bufferevent_socket_connect(dial->attempt, NULL, 0);
-    /* Reading is left to the next owner: a server that turns us away says why without being asked.
-     */
+    /* Reading is left to the next owner: a server that turns us away says why unasked. */
     bufferevent_enable(dial->attempt, EV_WRITE);
     return 0;
 }

@@ -5,8 +5,7 @@
 #include "redis/store.h"
 
 /* Publishes the topology and reads the primaries' INFO. It fails, with FAULT_UNREACHABLE,
- * FAULT_DENIED or FAULT_CONFIG, only if nobody can tell the topology; a dead shard is no failure.
- */
+ * FAULT_DENIED or FAULT_CONFIG, only if nobody can tell the topology; a dead shard is none. */
 Task *discovery_start(Task *parent, Store *store);
 /* The topology alone. */
 Task *discovery_refresh(Task *parent, Store *store);

@@ -51,7 +51,7 @@ gint64 info_part_number(const Info *info, const char *field, const char *part, g
                                                                                     : otherwise;
 }
 
-static void add_in_order(GArray *numbers, int number) {
+void databases_add(GArray *numbers, int number) {
     guint at = 0;
     while (at < numbers->len && g_array_index(numbers, int, at) < number)
         at++;
@@ -70,7 +70,7 @@ void info_add_databases(const Info *info, GArray *databases) {
         gint64 number = 0;
         if (bytes_strip_prefix(&name, BYTES("db")) && bytes_are_digits(name) &&
             bytes_to_integer(name, &number) && number <= G_MAXINT32)
-            add_in_order(databases, (int)number);
+            databases_add(databases, (int)number);
     }
 }
 

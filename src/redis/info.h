@@ -16,6 +16,8 @@ gint64 info_number(const Info *info, const char *field, gint64 otherwise);
 /* One part of a field such as "db0:keys=1,expires=0". */
 bool info_part(const Info *info, const char *field, const char *part, Bytes *value);
 gint64 info_part_number(const Info *info, const char *field, const char *part, gint64 otherwise);
-/* Adds the numbers of the databases that hold keys to a sorted array of int, once each. */
+/* Keeps an array of int sorted, with each number once. */
+void databases_add(GArray *numbers, int number);
+/* Adds the databases that hold keys. */
 void info_add_databases(const Info *info, GArray *databases);
 gint64 info_key_count(const Info *info, int database);

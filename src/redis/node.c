@@ -66,10 +66,6 @@ double node_pace(const Node *node) {
     return node->commons->pace / (node->vitals.replicas_lag ? 4 : 1);
 }
 
-bool node_is_holding_back(const Node *node) {
-    return node->waiting.length > 0;
-}
-
 static void watch_oldest(Channel *channel) {
     const Request *oldest = g_queue_peek_head(&channel->sent);
     link_set_deadline(channel->link, oldest ? oldest->sent_at + LINK_TIMEOUT : 0);

@@ -81,7 +81,6 @@ static inline const char *node_name(const Node *node) {
  * and try to connect. Both count against the pace. */
 void node_send(Node *node, Request *request);
 bool node_is_down(const Node *node);
-bool node_is_holding_back(const Node *node); /* The pacer is keeping a request waiting. */
 double node_pace(const Node *node);
 /* Closes the links that have nothing to do. */
 void node_hang_up(Node *node);

@@ -100,6 +100,13 @@ bool value_is_nil(const redisReply *value) {
     return value && value->type == REDIS_REPLY_NIL;
 }
 
+const redisReply *value_named(const redisReply *pairs, const char *name) {
+    for (size_t i = 0; value_is_array(pairs, i + 2); i += 2)
+        if (value_is(pairs->element[i], name))
+            return pairs->element[i + 1];
+    return NULL;
+}
+
 bool value_time_ms(const redisReply *value, gint64 *now_ms) {
     gint64 parts[2];
     for (size_t i = 0; i < 2; i++) {

@@ -47,6 +47,8 @@ static inline bool value_is_array(const redisReply *value, size_t least_count) {
     return value && value->type == REDIS_REPLY_ARRAY && value->elements >= least_count;
 }
 
+/* From an array of names and values in turn, or NULL. */
+const redisReply *value_named(const redisReply *pairs, const char *name);
 /* What PTTL answers in place of a time. */
 enum {
     TTL_NONE = -1,

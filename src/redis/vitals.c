@@ -13,7 +13,7 @@ typedef struct {
     GPtrArray *primaries;
 } Reading;
 
-EventSetting event_setting_parse(Bytes flags) {
+static EventSetting event_setting_parse(Bytes flags) {
     bool all = bytes_contains(flags, BYTES("A"));
     bool by_event = bytes_contains(flags, BYTES("E"));
     return (EventSetting){

@@ -17,7 +17,6 @@ bool vitals_note_info(Store *store, const Reply *reply);
 
 #define ASK_EVENT_SETTING "CONFIG GET notify-keyspace-events"
 void vitals_note_events(const Reply *reply); /* Takes in the reply to that. */
-EventSetting event_setting_parse(Bytes flags);
 
 /* Known just now for the primary and all its replicas; in doubt, the answer is no. */
 bool vitals_deletions_are_unheard(const Node *primary);

@@ -152,7 +152,7 @@ Bytes key_user(KeyKind kind, Bytes subject) {
     return key_kind_is_index(kind) ? subject : BYTES("");
 }
 
-bool layout_guess_namespace(Bytes key, Bytes *name) {
+static bool find_prefix(Bytes key, Bytes *name) {
     if (key.size > UUID_SIZE && is_uuid((Bytes){key.data + key.size - UUID_SIZE, UUID_SIZE})) {
         Bytes head = {key.data, key.size - UUID_SIZE};
         if (bytes_strip_suffix(&head, bytes_of(shapes[KEY_SENTINEL].infix)) ||
@@ -162,6 +162,12 @@ bool layout_guess_namespace(Bytes key, Bytes *name) {
         }
     }
     return bytes_split(key, bytes_of(shapes[KEY_INDEX].infix), name, NULL);
+}
+
+bool layout_guess_namespace(Bytes key, Bytes *name) {
+    /* A prefix that holds an id or a user is no namespace, and must not be shown as one. */
+    return find_prefix(key, name) && !contains_uuid(*name) &&
+           !bytes_contains(*name, bytes_of(shapes[KEY_SHORT_INDEX].infix));
 }
 
 bool layout_resembles_spring(Bytes key) {

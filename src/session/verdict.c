@@ -1,9 +1,18 @@
 #include "session/verdict.h"
 
+bool key_is_springs(KeyName name, const Policy *policy) {
+    if (name.kind == KEY_REDISSON_SESSION)
+        return is_uuid(name.subject) || policy->custom_ids;
+    if (name.kind == KEY_SHORT_INDEX)
+        return name.space->names_sessions || policy->all_indexes;
+    return name.kind != KEY_FOREIGN;
+}
+
 Verdict judge_reference(const ReferenceFacts *facts, const Policy *policy) {
     if (facts->wrong_type)
         return KEEP_NOT_OURS;
-    if (facts->kind == KEY_SHORT_INDEX && !facts->space->names_sessions && !policy->all_indexes)
+    if (facts->kind == KEY_SHORT_INDEX &&
+        !key_is_springs((KeyName){.kind = facts->kind, .space = facts->space}, policy))
         return KEEP_SHORT_INDEX;
     if (facts->certainty == ID_UNREADABLE)
         return KEEP_UNRECOGNISED;

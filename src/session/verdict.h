@@ -45,6 +45,8 @@ typedef struct {
     Presence hash;        /* Present if Spring's or Redisson's is. */
 } ReferenceFacts;
 
+/* Under a namespace such as "shop", keys of Spring's plainer shapes are somebody else's. */
+bool key_is_springs(KeyName name, const Policy *policy);
 Verdict judge_reference(const ReferenceFacts *facts, const Policy *policy);
 Verdict judge_session_hash(const HashFacts *hash, const Policy *policy);
 

@@ -118,3 +118,11 @@ def test_a_reload_moves_the_endpoint(springclean, server, metrics):
     assert moved("passes_total") == 2
     with pytest.raises(ConnectionRefusedError):
         metrics.request("/healthz")
+
+
+def test_other_keys_under_a_plain_namespace_are_not_counted_as_sessions(springclean, server):
+    metrics = Metrics()
+    Store(server.client, "shop", layout="plain").live()
+    server.client.set("shop:cart1", "x")
+    working(springclean.daemon(server, config=metrics.config | {"namespaces": ["shop"]}))
+    assert (metrics("sessions"), metrics("session_keys")) == (1, 1)

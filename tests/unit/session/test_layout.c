@@ -132,6 +132,7 @@ START_TEST(a_namespace_is_guessed_only_from_keys_that_are_plainly_springs) {
         ck_assert(layout_guess_namespace(bytes_of(plain[i]), &name));
         assert_bytes(name, BYTES("a:b"));
     }
+    ck_assert(!layout_guess_namespace(BYTES("copy:" SAMPLE_ID ":sessions:" SAMPLE_ID), &name));
     ck_assert(!layout_guess_namespace(BYTES("chat:sessions:42"), &name));
     ck_assert(!layout_guess_namespace(BYTES("orders:" SAMPLE_ID), &name));
 }

@@ -48,10 +48,11 @@ def test_no_fault_costs_a_live_session_anything_and_all_garbage_goes(springclean
 
     survivors = traffic.end_sessions(but_for=30)
     faults.daemons[-1].wait_for(lambda: not traffic.garbage(survivors), "all garbage to go")
+    faults.daemons[-1].stop()
     assert traffic.losses() == []
     assert survivors and removed_meanwhile, "a run in which nothing is at stake shows nothing"
     print(
         f"\nseed {SEED}: {done.total()} faults {dict(done)}, {len(traffic.sessions)} sessions, "
-        f"{traffic.checks} checks of live references, none lost; {removals(faults.daemons)} dead ones "
-        f"removed, {removed_meanwhile} of them during the faults, none left"
+        f"{traffic.checks} checks of live references, none lost; "
+        f"{removals(faults.daemons)} dead ones removed, none left"
     )

@@ -7,6 +7,7 @@ import time
 import redis
 
 from .cluster import slot_of
+from .observe import OWN_PREFIX
 from .traffic import WITNESS, witness_of
 from .waiting import wait_until
 
@@ -85,8 +86,8 @@ class Faults:
             wait_until(promoted, "a manual failover")
 
     def _migrations(self):
-        """Begins to move the slots of some live sessions, and moves their hashes and about half of
-        the other keys. Returns {slot: target}."""
+        """Begins to move the slots of some live sessions, and moves about half of the keys in
+        them. Returns {slot: target}."""
         live = self._traffic.live() or self._traffic.sessions
         targets = {}
         for _ in range(6):
@@ -97,7 +98,7 @@ class Faults:
         for slot, target in targets.items():
             self._cluster.begin_migration(slot, target)
             keys = self._keys_in(slot, self._cluster.slot_owner(slot))
-            chosen = [key for key in keys if not key.startswith(WITNESS)][::2]
+            chosen = [key for key in keys if not key.startswith((WITNESS, OWN_PREFIX))][::2]
             if chosen:
                 self._cluster.move_keys(slot, target, chosen + [witness_of(k) for k in chosen])
         return targets

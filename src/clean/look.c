@@ -6,13 +6,21 @@ enum {
     LARGEST_GROUP = 256
 };
 
+/* Where a session's hash may be, in the order of asking. */
+typedef enum {
+    PLACE_SPRING,
+    PLACE_REDISSON,
+    PLACE_NESTED
+} Place;
+
 typedef struct {
     Task *task;
     Trial *trial;
     RoundMode mode;
     double *live_share;
     TrialStep next;
-    KeyKind hash_kind;
+    Place place;
+    GString *key;
     GArray *sizes; /* Of guint: how many keys each command names. */
 } Look;
 
@@ -31,6 +39,14 @@ static guint group_size(const double *live_share) {
     return size < 3 ? 1 : (guint)size;
 }
 
+static Bytes hash_key(const Look *look, const Suspect *suspect) {
+    const Namespace *space = suspect->scope->space;
+    if (look->place == PLACE_NESTED)
+        return layout_nested_session_key(space, suspect->id, look->key);
+    return layout_key(space, look->place == PLACE_SPRING ? KEY_SESSION : KEY_REDISSON_SESSION,
+                      suspect->id, look->key);
+}
+
 /* Returns whether there was anything to ask. */
 static bool ask(Look *look, guint most) {
     Trial *trial = look->trial;
@@ -40,8 +56,7 @@ static bool ask(Look *look, guint most) {
     FOR_EACH_PENDING (suspect, trial->batch) {
         if (suspect->hash != PRESENCE_UNKNOWN)
             continue;
-        Bytes key = site_key(trial->site, suspect->scope, look->hash_kind, suspect->id);
-        group_add(&group, trial, round, "EXISTS", key, most);
+        group_add(&group, trial, round, "EXISTS", hash_key(look, suspect), most);
         suspect->command = group.command;
         g_array_set_size(look->sizes, group.command + 1);
         g_array_index(look->sizes, guint, group.command) = group.size;
@@ -65,28 +80,33 @@ static void learn_share(const Look *look) {
         *look->live_share += ((double)live / all - *look->live_share) * all / (2.0 * BATCH_SIZE);
 }
 
-static bool ask_redisson(Look *look) {
+/* Asks about the sessions that are absent so far, if the next place could hold them. */
+static bool ask_in_next_place(Look *look) {
     Site *site = look->trial->site;
+    look->place++;
     FOR_EACH_PENDING (suspect, look->trial->batch) {
         /* A dry run has to count the references of the hashes that it would have removed. */
         if (site->options->dry_run && site_has_partial(site, suspect->scope, suspect->id))
             suspect->hash = PRESENCE_ABSENT;
-        suspect->had_redisson_look = look_needs_redisson(suspect);
-        if (suspect->hash == PRESENCE_ABSENT && suspect->had_redisson_look)
+        if (look->place == PLACE_REDISSON)
+            suspect->had_redisson_look = look_needs_redisson(suspect);
+        bool may_be_there = look->place == PLACE_REDISSON
+                                ? suspect->had_redisson_look
+                                : key_may_be_nested(suspect->kind, suspect->subject);
+        if (suspect->hash == PRESENCE_ABSENT && may_be_there)
             suspect->hash = PRESENCE_UNKNOWN;
     }
-    look->hash_kind = KEY_REDISSON_SESSION;
     return ask(look, LARGEST_GROUP);
 }
 
 static void go_on(Look *look) {
     if (ask(look, 1))
         return;
-    if (look->hash_kind == KEY_SESSION) {
+    if (look->place == PLACE_SPRING)
         learn_share(look);
-        if (ask_redisson(look))
+    while (look->place != PLACE_NESTED)
+        if (ask_in_next_place(look))
             return;
-    }
     task_cancel(look->task);
     look->next(look->trial);
 }
@@ -114,6 +134,7 @@ static void on_answers(void *data, const Round *round) {
 static void look_free(void *data) {
     Look *look = data;
     g_array_unref(look->sizes);
+    g_string_free(look->key, TRUE);
     g_free(look);
 }
 
@@ -123,7 +144,7 @@ void look_for_hashes(Trial *trial, RoundMode mode, double *live_share, TrialStep
                    trial,
                    mode,
                    .next = next,
-                   .hash_kind = KEY_SESSION,
+                   .key = g_string_new(NULL),
                    .sizes = g_array_new(FALSE, FALSE, sizeof(guint))};
     look->live_share = live_share;
     FOR_EACH_PENDING (suspect, trial->batch)

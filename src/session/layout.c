@@ -134,6 +134,16 @@ Bytes layout_key(const Namespace *space, KeyKind kind, Bytes subject, GString *k
     return bytes_of_string(key);
 }
 
+bool key_may_be_nested(KeyKind kind, Bytes subject) {
+    return kind == KEY_REACTIVE_INDEX && !bytes_has_prefix(subject, BYTES(PRINCIPAL_INDEX ":"));
+}
+
+Bytes layout_nested_session_key(const Namespace *space, Bytes id, GString *key) {
+    layout_key(space, KEY_SESSION, BYTES("sessions:"), key);
+    bytes_append(key, id);
+    return bytes_of_string(key);
+}
+
 const char *key_kind_type(KeyKind kind) {
     return shapes[kind].type;
 }

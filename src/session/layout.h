@@ -54,6 +54,11 @@ KeyName layout_classify(const Layout *layout, Bytes key);
 /* Replaces the content of `key` with the name of that kind and subject, and returns it. */
 Bytes layout_key(const Namespace *space, KeyKind kind, Bytes subject, GString *key);
 
+/* Whether an index of N could as well be one of a namespace called N:sessions. */
+bool key_may_be_nested(KeyKind kind, Bytes subject);
+/* Where that namespace keeps a session, as for layout_key(). */
+Bytes layout_nested_session_key(const Namespace *space, Bytes id, GString *key);
+
 const char *key_kind_type(KeyKind kind); /* As TYPE answers. */
 bool key_kind_is_index(KeyKind kind);
 bool key_kind_lists_sessions(KeyKind kind); /* Each of its members names one. */

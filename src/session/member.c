@@ -26,6 +26,9 @@ static Certainty weigh(KeyKind collection, Encoding encoding, Bytes id) {
     /* The name of an index: this set is really the index list of an id that starts "index:". */
     if (bytes_contains(id, BYTES(":sessions:index:")))
         return ID_UNREADABLE;
+    /* A bucket's member: this set is really a bucket of a namespace that ends in ":index". */
+    if (bytes_has_prefix(id, BYTES("expires:")) && contains_uuid(id))
+        return ID_UNREADABLE;
     if (encoding != ENCODING_PLAIN && collection != KEY_SHORT_INDEX)
         return ID_CERTAIN;
     /* A UUID inside other text is a live id in a wrapping that we do not know. Taken whole, it

@@ -198,6 +198,16 @@ def test_without_a_usable_replica_the_primary_is_read(
         assert springclean.sweep(server, config=FROM_REPLICA)["complete"]
 
 
+def test_the_primary_is_read_while_its_replica_lags(springclean, server, store, start_server):
+    replica = start_server().follow(server)
+    config = {"sweep": FROM_REPLICA["sweep"] | {"interval": "1s"}}
+    daemon = springclean.daemon(server, config=config).wait_for_sweeps()
+    assert replica.calls("scan")
+    replica.call("CLIENT", "PAUSE", 600_000, "WRITE")  # it still answers, but applies nothing
+    session = store.leak()
+    daemon.wait_for(lambda: not store.references(session), "a sweep of the primary")
+
+
 def test_no_del_names_a_sentinel_once_an_application_turns_events_on(
     springclean, start_server, start_proxy
 ):

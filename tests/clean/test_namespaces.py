@@ -38,18 +38,8 @@ def test_a_hash_in_another_namespace_keeps_nothing(springclean, server, store):
         springclean.sweep(server, "-n", "spring:session", "-n", "spring:session:shop")
 
 
-@pytest.mark.parametrize(
-    ("word", "configured"),
-    [
-        ("index", True),
-        ("index", False),
-        ("sessions:expires", True),
-        ("sessions:expires", False),
-        # Unless they are configured, the indexes of these two cannot be told from reactive ones.
-        ("sessions", True),
-        ("sessions:index", True),
-    ],
-)
+@pytest.mark.parametrize("configured", [True, False])
+@pytest.mark.parametrize("word", ["index", "sessions", "sessions:expires", "sessions:index"])
 def test_a_namespace_nested_under_one_of_springs_words_keeps_its_live_sessions(
     springclean, server, store, word, configured
 ):

@@ -11,9 +11,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from support import JDK, JSON, PRINCIPAL_INDEX
+import redis
+
+from support import JDK, JSON, PRINCIPAL_INDEX, wait_until
 from support.cluster import Cluster
 from support.node import Node
+from support.sentinel import Sentinels
 from support.server import CACHE
 from support.tls import Tls
 
@@ -79,15 +82,19 @@ def call_all(nodes: list[Node], *command: Any, database: int = 0) -> list[Any]:
     return replies
 
 
+def has_same_history(*nodes: Node) -> bool:
+    with contextlib.suppress(redis.BusyLoadingError):
+        return len({node.info("replication")["master_replid"] for node in nodes}) == 1
+    return False
+
+
 @dataclass
 class Deployment:
     kind: str
     primaries: list[Node]
     recipe: Recipe
-
-    @property
-    def url(self) -> str:
-        return str(self.primaries[0].url)
+    url: str
+    replicas: list[tuple[Node, Node]]  # each with its primary
 
     def total(self, section: str, *fields: str) -> float:
         infos = [node.info(section) for node in self.primaries]
@@ -130,8 +137,15 @@ class Deployment:
                     shutil.move(node.directory / "dump.rdb", dump.with_suffix(".part"))
                     dump.with_suffix(".part").rename(dump)
         for node, dump in zip(self.primaries, dumps, strict=True):
+            (node.directory / "dump.rdb").unlink(missing_ok=True)
             (node.directory / "dump.rdb").symlink_to(dump)
         call_all(self.primaries, "DEBUG", "RELOAD", "NOSAVE")
+        # A reload is not replicated, so the replicas have to start over.
+        for replica, primary in self.replicas:
+            primary.call("DEBUG", "CHANGE-REPL-ID")
+            primary.call("CLIENT", "KILL", "TYPE", "replica")
+            wait_until(functools.partial(has_same_history, replica, primary), "a full sync")
+            replica.catch_up_with(primary)
 
     def digest(self) -> list[bytes]:
         """Of every key and value but springclean's own, which this removes."""
@@ -147,23 +161,34 @@ class Deployment:
 
 @contextlib.contextmanager
 def empty(
-    kind: str, recipe: Recipe, events: bool = False, tls: Tls | None = None
+    kind: str, recipe: Recipe, events: bool = False, tls: Tls | None = None, replica: bool = False
 ) -> Iterator[Deployment]:
     config = SETTINGS | {"notify-keyspace-events": "Egx" if events else '""'}
-    if kind == "cluster":
-        with Cluster(config=config) as cluster:
-            yield Deployment(kind, cluster.primaries, recipe)
-    else:
-        with Node(flavour=SERVERS[kind], config=config, tls=tls) as node:
-            yield Deployment(kind, [node], recipe)
+    with contextlib.ExitStack() as stack:
+        if kind == "cluster":
+            cluster = stack.enter_context(Cluster(replicas=int(replica), config=config))
+            pairs = [(r, p) for p in cluster.primaries for r in cluster.replicas_of(p)]
+            yield Deployment(kind, cluster.primaries, recipe, cluster.primaries[0].url, pairs)
+        elif kind == "sentinel":
+            group = stack.enter_context(Sentinels(config=config))
+            pairs = [(group.replicas[0], group.primary)]
+            yield Deployment(kind, group.primaries, recipe, group.url, pairs)
+        else:
+            node, *others = (
+                stack.enter_context(Node(flavour=SERVERS[kind], config=config, tls=tls))
+                for _ in range(1 + replica)
+            )
+            yield Deployment(
+                kind, [node], recipe, node.url, [(r.follow(node), node) for r in others]
+            )
 
 
 @contextlib.contextmanager
 def loaded(
-    kind: str, recipe: Recipe, events: bool = False, tls: Tls | None = None
+    kind: str, recipe: Recipe, events: bool = False, tls: Tls | None = None, replica: bool = False
 ) -> Iterator[Deployment]:
     """New processes every time, so that no run inherits another's heap."""
-    with empty(kind, recipe, events, tls) as deployment:
+    with empty(kind, recipe, events, tls, replica) as deployment:
         deployment.load()
         yield deployment
 
@@ -172,9 +197,3 @@ def loaded(
 def clean_digest(kind: str, recipe: Recipe) -> list[bytes]:
     with loaded(kind, recipe) as deployment:
         return deployment.digest()
-
-
-@contextlib.contextmanager
-def replica_of(deployment: Deployment) -> Iterator[Node]:
-    with empty(deployment.kind, deployment.recipe) as other:
-        yield other.primaries[0].follow(deployment.primaries[0])

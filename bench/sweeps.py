@@ -17,7 +17,7 @@ from .measure import (
     process_cpu_s,
     subscribers,
 )
-from .stores import Recipe, empty, loaded, replica_of
+from .stores import Recipe, empty, loaded
 from .trial import Trial, peer_command
 
 OURS = "springclean"
@@ -25,6 +25,7 @@ SCRIPT = "Python script"
 LUA = "Lua loops"
 SHELL_SAMPLE = 300  # dead logins
 PACE_WINDOW_S = 8
+LAG_NOTICED_S = 7
 
 
 def ours(
@@ -43,8 +44,10 @@ def ours(
         return figures
 
 
-def ours_with_replica(trial: Trial, recipe: Recipe, read_from: str) -> Figures:
-    with loaded("redis7", recipe) as deployment, replica_of(deployment):
+def ours_with_replica(
+    trial: Trial, recipe: Recipe, read_from: str, kind: str = "redis7"
+) -> Figures:
+    with loaded(kind, recipe, replica=True) as deployment:
         argv = trial.sweep(deployment, sweep={"read_from": read_from})
         figures = measure(deployment, argv, bystander=False)
         deployment.check_clean(OURS)
@@ -54,9 +57,8 @@ def ours_with_replica(trial: Trial, recipe: Recipe, read_from: str) -> Figures:
 def peer(
     name: str, kind: str, recipe: Recipe, replica: bool = False, bystander: bool = True
 ) -> Figures:
-    with loaded(kind, recipe) as deployment:
-        with replica_of(deployment) if replica else contextlib.nullcontext():
-            figures = measure(deployment, peer_command(name, deployment), bystander)
+    with loaded(kind, recipe, replica=replica) as deployment:
+        figures = measure(deployment, peer_command(name, deployment), bystander)
         if name != "floor":
             deployment.check_clean(name)
         return figures
@@ -92,14 +94,22 @@ def purge(kind: str, trial: Trial) -> None:
 def nothing(trial: Trial) -> None:
     recipe = Recipe().scaled(trial.scale).clean
     direct = trial.row(OURS, lambda: ours(trial, "redis7", recipe, bystander=False))
-    spared = trial.row(
-        f"{OURS}, read_from: replica", lambda: ours_with_replica(trial, recipe, "replica")
-    )
+    spared = {
+        name: trial.row(
+            f"{OURS}, read_from: replica, {name}",
+            functools.partial(ours_with_replica, trial, recipe, "replica", kind),
+            once=kind != "redis7",
+        )
+        for kind, name in (
+            ("redis7", "one server"),
+            ("sentinel", "Sentinel"),
+            ("cluster", "cluster"),
+        )
+    }
     lua = trial.peer(LUA, lambda: peer("lua", "redis7", recipe, bystander=False))["server_cpu_s"]
     trial.target("server CPU, times Lua's", direct["server_cpu_s"] / lua, "<=", 1)
-    trial.target(
-        "primary's CPU with a replica, times Lua's", spared["server_cpu_s"] / lua, "<=", 0.05
-    )
+    for name, row in spared.items():
+        trial.target(f"primaries' CPU, times Lua's: {name}", row["server_cpu_s"] / lua, "<=", 0.05)
 
 
 def replica(trial: Trial) -> None:
@@ -117,17 +127,23 @@ def replica(trial: Trial) -> None:
     trial.target("primary's CPU, times the script's", ratio, "<=", 0.67)
 
 
-def paced(trial: Trial, percent: int, delay_ms: int = 0, bystander: bool = False) -> Figures:
+def paced(
+    trial: Trial, percent: int, delay_ms: int = 0, bystander: bool = False, lags: bool = False
+) -> Figures:
     """Watches part of a sweep, leaving out its start. At 0% there is no sweep."""
     with contextlib.ExitStack() as stack:
-        deployment = stack.enter_context(loaded("redis7", Recipe().scaled(trial.scale)))
+        deployment = stack.enter_context(
+            loaded("redis7", Recipe().scaled(trial.scale), replica=lags)
+        )
         node = deployment.primaries[0]
+        for replica, _ in deployment.replicas:
+            replica.call("CLIENT", "PAUSE", 600_000, "WRITE")
         url = stack.enter_context(delayed(node, delay_ms / 1000)) if delay_ms else deployment.url
         argv = trial.command("sweep", url, f"{percent}%")
         sweep = stack.enter_context(background(argv)) if percent else None
         # A smaller store is done sooner, and the window must end before it is.
         window_s = PACE_WINDOW_S * min(trial.scale, 1)
-        time.sleep(window_s / 4)
+        time.sleep(LAG_NOTICED_S if lags else window_s / 4)
         client = stack.enter_context(Bystander(node)) if bystander else None
         cpu, started = process_cpu_s(node.process.pid), time.perf_counter()
         time.sleep(window_s)
@@ -145,6 +161,8 @@ def pace(trial: Trial) -> None:
             trial.target(
                 f"{label}: points off", abs(row["server_share"] - percent), "<=", tolerance
             )
+    behind = trial.row("pace 25%, replica lags", lambda: paced(trial, 25, lags=True), once=True)
+    trial.target("share while a replica lags, %", behind["server_share"], "<=", 10)
     alone = trial.row("second client alone", lambda: paced(trial, 0, bystander=True), once=True)
     beside = trial.row("second client at 5%", lambda: paced(trial, 5, bystander=True), once=True)
     trial.target("rise in its p99, ms", beside["p99_ms"] - alone["p99_ms"], "<=", 1)

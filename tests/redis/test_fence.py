@@ -47,6 +47,15 @@ def strand(cluster, session, target):
     assert not cluster.client.exists(session.hash)
 
 
+def strand_away_from_its_index(cluster, source, target):
+    """The session's only reference is on the source, so nothing else involves the target."""
+    session = log_in(cluster, source, source)
+    cluster.client.delete(session.sentinel)
+    cluster.client.delete(session.bucket)
+    strand(cluster, session, target)
+    return session
+
+
 @pytest.mark.all
 def test_a_session_that_a_broken_migration_stranded_is_not_dead(springclean, unfenced, cluster):
     source, target, bystander = cluster.primaries
@@ -65,10 +74,7 @@ def test_a_session_that_a_broken_migration_stranded_is_not_dead(springclean, unf
 @pytest.mark.all
 def test_nor_is_one_that_the_scan_has_missed_on_the_importing_node(springclean, unfenced, cluster):
     source, target, _ = cluster.primaries
-    session = log_in(cluster, source, source)
-    cluster.client.delete(session.sentinel)
-    cluster.client.delete(session.bucket)
-    strand(cluster, session, target)
+    session = strand_away_from_its_index(cluster, source, target)
     # As if the hash had arrived after the sweep counted and scanned that node's keys.
     url = cluster.add_user("cleaner", "secret", "~* &* +@all")
     target.call("ACL", "SETUSER", "cleaner", "-scan", "-cluster|countkeysinslot")
@@ -105,10 +111,7 @@ def test_a_stray_hash_that_the_scan_meets_late_keeps_its_references(springclean,
 @pytest.mark.all
 def test_an_importing_node_that_was_briefly_out_of_reach_is_still_asked(springclean, cluster):
     source, target, _ = cluster.primaries
-    session = log_in(cluster, source, source)
-    cluster.client.delete(session.sentinel)
-    cluster.client.delete(session.bucket)
-    strand(cluster, session, target)
+    strand_away_from_its_index(cluster, source, target)
     url = cluster.add_user("cleaner", "secret", "~* &* +@all")
     target.call("ACL", "SETUSER", "cleaner", "off")
     source.client.config_resetstat()

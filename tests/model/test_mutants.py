@@ -13,8 +13,8 @@ MOST_SEEDS = 10
 MUTATIONS = {
     "the wait": (
         "clean/reaper.c",
-        ".settling.wait = site->options->settle",
-        ".settling.wait = 0",
+        "site->options->settle",
+        "0",
         "removed (during a request|from a live session)",
     ),
     "the second look": (

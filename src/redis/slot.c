@@ -1,19 +1,42 @@
 #include "redis/slot.h"
 
-/* CRC-16/XMODEM, which none of our libraries offers. */
-static guint16 checksum(Bytes bytes) {
-    static guint16 table[256];
-    if (!table[1]) {
-        for (guint byte = 0; byte < 256; byte++) {
-            guint crc = byte << 8;
-            for (int bit = 0; bit < 8; bit++)
-                crc = crc & 0x8000 ? (crc << 1) ^ 0x1021 : crc << 1;
-            table[byte] = (guint16)crc;
-        }
+enum {
+    STRIDE = 8
+};
+
+/* tables[n] has the CRC of each byte followed by n zeros. */
+static guint16 tables[STRIDE][256];
+
+static guint16 step(guint16 crc, guchar byte) {
+    return (guint16)(crc << 8) ^ tables[0][(crc >> 8) ^ byte];
+}
+
+static void fill_tables(void) {
+    for (guint byte = 0; byte < 256; byte++) {
+        guint crc = byte << 8;
+        for (int bit = 0; bit < 8; bit++)
+            crc = crc & 0x8000 ? (crc << 1) ^ 0x1021 : crc << 1;
+        tables[0][byte] = (guint16)crc;
     }
+    for (guint zeros = 1; zeros < STRIDE; zeros++)
+        for (guint byte = 0; byte < 256; byte++)
+            tables[zeros][byte] = step(tables[zeros - 1][byte], 0);
+}
+
+/* CRC-16/XMODEM, which none of our libraries offers. A byte at a time, it was half of our work on
+ * a cluster. */
+static guint16 checksum(Bytes bytes) {
+    if (!tables[0][1])
+        fill_tables();
+    const guchar *at = (const guchar *)bytes.data;
+    size_t left = bytes.size;
     guint16 crc = 0;
-    for (size_t i = 0; i < bytes.size; i++)
-        crc = (guint16)(crc << 8) ^ table[(crc >> 8) ^ (guchar)bytes.data[i]];
+    for (; left >= STRIDE; left -= STRIDE, at += STRIDE)
+        crc = tables[7][at[0] ^ (crc >> 8)] ^ tables[6][at[1] ^ (crc & 0xff)] ^ tables[5][at[2]] ^
+              tables[4][at[3]] ^ tables[3][at[4]] ^ tables[2][at[5]] ^ tables[1][at[6]] ^
+              tables[0][at[7]];
+    for (; left > 0; left--)
+        crc = step(crc, *at++);
     return crc;
 }
 

@@ -2,6 +2,10 @@
 
 /* Time not used lately may be made up for, or our own delays would leave the share unused. */
 #define CREDIT (50 * MILLISECOND)
+/* A server that has slept is slow for its first few commands, so work comes in spells this long.
+ * Other clients still get their turn after each command. */
+#define SPELL (10 * MILLISECOND)
+#define LONGEST_SAVING (250 * MILLISECOND)
 /* One stall of the server or of this host must not stop cleaning for minutes. */
 #define LONGEST_REST (2 * SECOND)
 
@@ -10,6 +14,10 @@ enum {
     BYTES_PER_MICROSECOND = 1000
 };
 
+static Micros saving_time(double share) {
+    return share < PACE_MAX ? MIN((Micros)(SPELL / share), LONGEST_SAVING) : 0;
+}
+
 Micros pacer_charge(Pacer *pacer, double share, Micros sent_at, Micros answered_at, size_t bytes) {
     pacer->round_trip = MIN(pacer->round_trip, answered_at - sent_at);
     Micros begun_at = MAX(sent_at + pacer->round_trip, pacer->answered_at);
@@ -17,8 +25,11 @@ Micros pacer_charge(Pacer *pacer, double share, Micros sent_at, Micros answered_
     pacer->answered_at = MAX(pacer->answered_at, answered_at);
     pacer->busy += took;
     if (share < PACE_MAX) {
-        Micros from = MAX(pacer->ready_at, begun_at - CREDIT);
-        pacer->ready_at = MIN(from + (Micros)((double)took / share), answered_at + LONGEST_REST);
+        Micros from = MAX(pacer->paid_until, begun_at - CREDIT - saving_time(share));
+        pacer->paid_until = MIN(from + (Micros)((double)took / share), answered_at + LONGEST_REST);
+        if (pacer->paid_until > answered_at)
+            pacer_rest(pacer,
+                       MIN(pacer->paid_until + saving_time(share), answered_at + LONGEST_REST));
     }
     return took;
 }
@@ -29,9 +40,9 @@ void pacer_rest(Pacer *pacer, Micros until) {
 
 guint pacer_resize(guint size, Micros took, double share) {
     /* Another client waits for at most one of our commands, so this bounds what we add to it. */
-    Micros aim = share < PACE_MAX ? 600 : 1500;
-    guint least = share < PACE_MAX ? 100 : 500;
-    guint most = 2000;
+    Micros aim = share < PACE_MAX ? 600 : 1000;
+    guint least = share < PACE_MAX ? 100 : 300;
+    guint most = 1000;
     guint next = took > aim ? size - size / 4 : size + size / 8;
     return CLAMP(next, least, most);
 }

@@ -11,6 +11,7 @@
 typedef struct {
     Micros round_trip;  /* The least seen: the network's part of every reply's time. */
     Micros answered_at; /* The server cannot have begun a later request before this. */
+    Micros paid_until;  /* When the share will have covered all that we have used. */
     Micros ready_at;
     Micros busy; /* The server's time that we have used in all. */
 } Pacer;

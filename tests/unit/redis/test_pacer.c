@@ -25,6 +25,21 @@ START_TEST(the_server_is_busy_for_its_share_of_the_time) {
 }
 END_TEST
 
+START_TEST(work_comes_in_spells_of_ten_milliseconds) {
+    Pacer pacer = {0};
+    Micros now = HOUR;
+    int rests = 0;
+    for (int request = 0; request < 2000; request++) {
+        rests += pacer.ready_at > now;
+        Micros sent_at = MAX(now, pacer.ready_at);
+        now = sent_at + 500;
+        pacer_charge(&pacer, 0.05, sent_at, now, 100);
+    }
+    ck_assert_int_ge(rests, 80);
+    ck_assert_int_le(rests, 100);
+}
+END_TEST
+
 START_TEST(at_full_pace_only_a_rest_holds_work_back) {
     Pacer pacer = {0};
     pacer_charge(&pacer, PACE_MAX, HOUR, HOUR + SECOND, 100);
@@ -57,12 +72,13 @@ START_TEST(batches_shrink_when_slow_and_grow_when_quick_within_bounds) {
         quick = pacer_resize(quick, 100, 0.25);
     }
     ck_assert_uint_eq(slow, 100);
-    ck_assert_uint_eq(quick, 2000);
+    ck_assert_uint_eq(quick, 1000);
 }
 END_TEST
 
 UNIT_SUITE(pacer) {
     tcase_add_test(tests, the_server_is_busy_for_its_share_of_the_time);
+    tcase_add_test(tests, work_comes_in_spells_of_ten_milliseconds);
     tcase_add_test(tests, at_full_pace_only_a_rest_holds_work_back);
     tcase_add_test(tests, one_stall_costs_two_seconds_at_most);
     tcase_add_test(tests, time_behind_our_own_request_is_not_charged_twice);

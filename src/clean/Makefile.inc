@@ -7,6 +7,7 @@ libspringclean_a_SOURCES += \
     src/clean/collections.c src/clean/collections.h \
     src/clean/fence.c src/clean/fence.h \
     src/clean/harvest.c src/clean/harvest.h \
+    src/clean/hunch.c src/clean/hunch.h \
     src/clean/leads.c src/clean/leads.h \
     src/clean/ledger.c src/clean/ledger.h \
     src/clean/look.c src/clean/look.h \
@@ -33,3 +34,5 @@ libspringclean_a_SOURCES += \
     src/clean/audit_entry.c src/clean/audit_entry.h \
     src/clean/audit_outlet.c src/clean/audit_outlet.h
 libspringclean_a_SOURCES += src/clean/tally_json.c src/clean/tally_json.h
+
+unit_tests_SOURCES += tests/unit/clean/test_batch.c

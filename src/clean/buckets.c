@@ -192,6 +192,7 @@ static void poll_database(Reader *reader) {
         else
             timer_start_within(buckets->poll, wait + SECOND / 2);
     }
+    batch_unpack(reader->polled);
     Round *round = round_new(buckets->task, site->store, reader->database, ROUND_PROMPT);
     FOR_EACH_SUSPECT (key, reader->polled)
         key->command =

@@ -33,6 +33,7 @@ static void end_pass(Cleaner *cleaner) {
     pass->ended_at = clock_now();
     cleaner->sweep = NULL;
     g_hash_table_remove_all(site->partials);
+    g_clear_pointer(&site->hunch, hunch_free);
     cleaner->setup.swept(cleaner->setup.data, pass);
     if (lifted_halt)
         site_want_sweep(&cleaner->site, "the view no longer looks partial");

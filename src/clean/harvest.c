@@ -103,6 +103,8 @@ static void visit(void *data, const WalkPage *page) {
         scope->census.keys[kind] += is_main && is_springs;
         if (kind == KEY_SESSION || kind == KEY_REDISSON_SESSION)
             strays_note_hash(site, page->primary, key->key);
+        if (kind == KEY_SESSION)
+            hunch_note_alive(site->hunch, key->name.subject);
         scope->has_redisson |= kind == KEY_REDISSON_SESSION;
         if (wants(harvest, scope, kind))
             take(harvest, scope, kind, key->name.subject);
@@ -166,7 +168,7 @@ Harvest *harvest_start(Task *parent, Site *site, HarvestKind kind, guint64 key_l
     *harvest = (Harvest){task_new(parent, harvest, g_free), site, .kind = kind};
 
     /* What waits to settle bounds the speed of a purge. A watcher needs some of that memory. */
-    size_t reference_capacity = (site->owners ? 12 : 36) * MEBIBYTE;
+    size_t reference_capacity = (site->owners ? 12 : 34) * MEBIBYTE;
     for (ReaperRole role = 0; role < REAPER_COUNT; role++)
         harvest->reapers[role] =
             reaper_new(harvest->task, site, procedures[role], TRIGGER_SWEEP,

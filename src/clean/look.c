@@ -1,10 +1,7 @@
 #include "clean/look.h"
 
+#include <float.h>
 #include <math.h>
-
-enum {
-    LARGEST_GROUP = 256
-};
 
 /* Where a session's hash may be, in the order of asking. */
 typedef enum {
@@ -17,11 +14,11 @@ typedef struct {
     Task *task;
     Trial *trial;
     RoundMode mode;
-    double *live_share;
+    LiveShare *live_share;
     TrialStep next;
     Place place;
     GString *key;
-    GArray *sizes; /* Of guint: how many keys each command names. */
+    guint *sizes; /* How many keys each command names. */
 } Look;
 
 static void on_answers(void *data, const Round *round);
@@ -33,10 +30,12 @@ bool look_needs_redisson(const Suspect *suspect) {
 
 /* EXISTS gives only a count, so a mixed group has to be asked again one by one. The cheapest size
  * is then one over the root of the rarer answer's share, and small groups do not pay. */
-static guint group_size(const double *live_share) {
-    double rarer = live_share ? MIN(*live_share, 1 - *live_share) : 0;
-    double size = 1 / sqrt(MAX(rarer, 1.0 / (LARGEST_GROUP * LARGEST_GROUP)));
-    return size < 3 ? 1 : (guint)size;
+static guint group_size(const Look *look, bool seems_alive) {
+    double live = look->live_share && look->place == PLACE_SPRING
+                      ? look->live_share->by_hunch[seems_alive]
+                      : 0;
+    double size = 1 / sqrt(MAX(MIN(live, 1 - live), DBL_EPSILON));
+    return size < 3 ? 1 : (guint)MIN(size, look->trial->most_keys);
 }
 
 static Bytes hash_key(const Look *look, const Suspect *suspect) {
@@ -47,20 +46,23 @@ static Bytes hash_key(const Look *look, const Suspect *suspect) {
                       suspect->id, look->key);
 }
 
+static void ask_for_some(Look *look, Round *round, bool seems_alive, guint most) {
+    Group group = {0};
+    FOR_EACH_PENDING (suspect, look->trial->batch) {
+        if (suspect->hash != PRESENCE_UNKNOWN || suspect->seems_alive != seems_alive)
+            continue;
+        group_add(&group, look->trial, round, "EXISTS", hash_key(look, suspect), most);
+        suspect->command = group.command;
+        look->sizes[group.command] = group.size;
+    }
+}
+
 /* Returns whether there was anything to ask. */
-static bool ask(Look *look, guint most) {
+static bool ask(Look *look, bool in_groups) {
     Trial *trial = look->trial;
     Round *round = round_new(look->task, trial->site->store, trial->batch->database, look->mode);
-    Group group = {0};
-    g_array_set_size(look->sizes, 0);
-    FOR_EACH_PENDING (suspect, trial->batch) {
-        if (suspect->hash != PRESENCE_UNKNOWN)
-            continue;
-        group_add(&group, trial, round, "EXISTS", hash_key(look, suspect), most);
-        suspect->command = group.command;
-        g_array_set_size(look->sizes, group.command + 1);
-        g_array_index(look->sizes, guint, group.command) = group.size;
-    }
+    ask_for_some(look, round, false, in_groups ? group_size(look, false) : 1);
+    ask_for_some(look, round, true, in_groups ? group_size(look, true) : 1);
     if (round_count(round) == 0) {
         round_free(round);
         return false;
@@ -70,14 +72,16 @@ static bool ask(Look *look, guint most) {
 }
 
 static void learn_share(const Look *look) {
-    guint live = 0;
-    guint all = 0;
+    guint live[2] = {0};
+    guint all[2] = {0};
     FOR_EACH_PENDING (suspect, look->trial->batch) {
-        live += suspect->hash == PRESENCE_PRESENT;
-        all++;
+        live[suspect->seems_alive] += suspect->hash == PRESENCE_PRESENT;
+        all[suspect->seems_alive]++;
     }
-    if (look->live_share && all > 0)
-        *look->live_share += ((double)live / all - *look->live_share) * all / (2.0 * BATCH_SIZE);
+    for (size_t i = 0; look->live_share && i < G_N_ELEMENTS(all); i++) {
+        double *share = &look->live_share->by_hunch[i];
+        *share += (live[i] - *share * all[i]) / (2.0 * BATCH_SIZE);
+    }
 }
 
 /* Asks about the sessions that are absent so far, if the next place could hold them. */
@@ -96,11 +100,11 @@ static bool ask_in_next_place(Look *look) {
         if (suspect->hash == PRESENCE_ABSENT && may_be_there)
             suspect->hash = PRESENCE_UNKNOWN;
     }
-    return ask(look, LARGEST_GROUP);
+    return ask(look, true);
 }
 
 static void go_on(Look *look) {
-    if (ask(look, 1))
+    if (ask(look, false))
         return;
     if (look->place == PLACE_SPRING)
         learn_share(look);
@@ -116,7 +120,7 @@ static void on_answers(void *data, const Round *round) {
     FOR_EACH_PENDING (suspect, look->trial->batch) {
         if (suspect->hash != PRESENCE_UNKNOWN)
             continue;
-        gint64 size = g_array_index(look->sizes, guint, suspect->command);
+        gint64 size = look->sizes[suspect->command];
         gint64 found = 0;
         if (!value_integer(round_value(round, suspect->command), &found) || found < 0 ||
             found > size) {
@@ -133,22 +137,25 @@ static void on_answers(void *data, const Round *round) {
 
 static void look_free(void *data) {
     Look *look = data;
-    g_array_unref(look->sizes);
+    g_free(look->sizes);
     g_string_free(look->key, TRUE);
     g_free(look);
 }
 
-void look_for_hashes(Trial *trial, RoundMode mode, double *live_share, TrialStep next) {
+void look_for_hashes(Trial *trial, RoundMode mode, LiveShare *live_share, TrialStep next) {
     Look *look = g_new(Look, 1);
     *look = (Look){task_new(trial->task, look, look_free),
                    trial,
                    mode,
                    .next = next,
                    .key = g_string_new(NULL),
-                   .sizes = g_array_new(FALSE, FALSE, sizeof(guint))};
+                   .sizes = g_new(guint, trial->batch->count)};
     look->live_share = live_share;
-    FOR_EACH_PENDING (suspect, trial->batch)
+    const Hunch *hunch = live_share ? trial->site->hunch : NULL;
+    FOR_EACH_PENDING (suspect, trial->batch) {
         suspect->hash = PRESENCE_UNKNOWN;
-    if (!ask(look, group_size(live_share)))
+        suspect->seems_alive = hunch && hunch_seems_alive(hunch, suspect->id);
+    }
+    if (!ask(look, true))
         go_on(look);
 }

@@ -44,7 +44,7 @@ struct Reaper {
 };
 
 static bool is_full(const Line *line, const Batch *batch) {
-    return batch->suspects->len >= line->batch_size;
+    return batch->count >= line->batch_size || batch_is_full(batch);
 }
 
 /* Joins the last batch in the line if that is young, and delays it to give the full wait. */
@@ -57,11 +57,11 @@ static void enqueue(Reaper *reaper, Line *line, const Batch *from, const Suspect
         batch->generation = from->generation;
         batch->noticed_at = from->noticed_at;
         g_queue_push_tail(&line->batches, batch);
-        reaper->weight += batch->weight;
+        reaper->weight += batch_weight(batch);
     }
-    reaper->weight -= batch->weight;
+    reaper->weight -= batch_weight(batch);
     batch_add(batch, suspect);
-    reaper->weight += batch->weight;
+    reaper->weight += batch_weight(batch);
     batch->due = now + line->wait;
 }
 
@@ -117,7 +117,7 @@ static void after_second_look(Trial *trial) {
 static void begin(Reaper *reaper, Line *line, TrialStep step, TrialStep conclude) {
     Batch *batch = g_queue_pop_head(&line->batches);
     if (line != &reaper->fresh)
-        reaper->weight -= batch->weight;
+        reaper->weight -= batch_weight(batch);
     Trial *trial = trial_new(reaper->task, reaper->site, reaper->trigger, batch);
     trial->live_share = &reaper->live_share;
     trial->conclude = conclude;

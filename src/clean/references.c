@@ -7,7 +7,7 @@
 #include "redis/vitals.h"
 
 enum {
-    MGET_KEYS = 256,
+
     SMALL_SET = 32
 };
 
@@ -63,6 +63,8 @@ static void release_live(Trial *trial) {
         trial_judge(suspect, judge(site, suspect, (ReferenceFacts){.hash = suspect->hash}));
         if (suspect->verdict != KEEP_LIVE)
             continue;
+        if (site->hunch)
+            hunch_note_alive(site->hunch, suspect->id);
         if (suspect->is_sample)
             view_note(suspect->scope, true);
         if (!suspect_is_member(suspect))
@@ -100,7 +102,8 @@ static void after_first_look(Trial *trial) {
 }
 
 static void look_on_primary(Trial *trial) {
-    look_for_hashes(trial, ROUND_PACED, &trial->live_share->on_primary, after_first_look);
+    bool is_first = trial_read_mode(trial) != ROUND_STALE;
+    look_for_hashes(trial, ROUND_PACED, is_first ? trial->live_share : NULL, after_first_look);
 }
 
 static void after_replica_look(Trial *trial) {
@@ -114,7 +117,7 @@ static void on_first_ttls(void *data, const Round *round) {
         if (suspect->is_sample)
             read_sampled_ttl(trial, round, suspect);
     if (trial_read_mode(trial) == ROUND_STALE)
-        look_for_hashes(trial, ROUND_STALE, &trial->live_share->on_replica, after_replica_look);
+        look_for_hashes(trial, ROUND_STALE, trial->live_share, after_replica_look);
     else
         look_on_primary(trial);
 }
@@ -252,7 +255,7 @@ static void on_second_ttls(void *data, const Round *answers) {
     FOR_EACH_PENDING (suspect, trial->batch) {
         any = suspect;
         if (suspect->kind == KEY_SENTINEL && !suspect->is_large) {
-            group_add(&group, trial, round, "MGET", trial_key(trial, suspect), MGET_KEYS);
+            group_add(&group, trial, round, "MGET", trial_key(trial, suspect), trial->most_keys);
             suspect->command = group.command;
         } else {
             ask_identity(trial, round, suspect);

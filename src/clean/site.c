@@ -41,6 +41,7 @@ void site_clear(Site *site) {
     g_ptr_array_unref(site->scopes);
     g_array_unref(site->databases);
     g_clear_pointer(&site->pass, pass_unref);
+    g_clear_pointer(&site->hunch, hunch_free);
     g_hash_table_unref(site->partials);
     g_free((void *)site->scope_table);
     g_string_free(site->key, TRUE);

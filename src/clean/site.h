@@ -2,6 +2,7 @@
 #pragma once
 
 #include "clean/cleaner.h"
+#include "clean/hunch.h"
 #include "redis/round.h"
 
 typedef struct {
@@ -25,6 +26,7 @@ typedef struct {
     RoundMode read_mode; /* ROUND_STALE while replicas do the looking. */
     bool is_opening;     /* It is taking its first sample, and writes nothing. */
     guint troubles;
+    Hunch *hunch;
     GHashTable *partials; /* Fingerprints of the partial hashes that it has condemned. */
 
     /* Private. */

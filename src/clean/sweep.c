@@ -172,7 +172,7 @@ Sweep *sweep_start(Task *parent, Site *site, const PassPlan *plan, Callback info
     Sweep *sweep = g_new(Sweep, 1);
     *sweep = (Sweep){task_new(parent, sweep, g_free), site, *plan, informed, .data = data};
     site->read_mode = site->options->read_from_replica ? ROUND_STALE : ROUND_PACED;
-    g_hash_table_remove_all(site->partials);
+    site->hunch = hunch_new();
     writer_begin_pass(site->writer);
     for (guint i = 0; i < site->scopes->len; i++) {
         Scope *scope = site->scopes->pdata[i];

@@ -1,6 +1,14 @@
 #include "clean/trial.h"
 
 #include "base/fault.h"
+#include "redis/vitals.h"
+
+enum {
+    MOST_KEYS = 256,
+    /* Waiting for memory is most of a look's cost, and only so many of a command's keys are
+     * prefetched. Pairs took Redis 8.8 a seventh less time over a purge. */
+    MOST_KEYS_PREFETCHED = 2,
+};
 
 static void trial_free(void *data) {
     Trial *trial = data;
@@ -10,8 +18,11 @@ static void trial_free(void *data) {
 }
 
 Trial *trial_new(Task *parent, Site *site, Trigger trigger, Batch *batch) {
+    batch_unpack(batch);
     Trial *trial = g_new(Trial, 1);
     *trial = (Trial){task_new(parent, trial, trial_free), site, trigger, .batch = batch};
+    bool prefetches = vitals_prefetches_keys(store_topology(site->store)->primaries->pdata[0]);
+    trial->most_keys = prefetches ? MOST_KEYS_PREFETCHED : MOST_KEYS;
     return trial;
 }
 

@@ -5,10 +5,10 @@
 #include "clean/batch.h"
 #include "clean/site.h"
 
-/* The share of live sessions in recent looks, which decides how many to ask about at once. */
+/* The share of live sessions in recent looks, which decides how many to ask about at once: of
+ * those that did not seem alive, and of those that did. */
 typedef struct {
-    double on_replica;
-    double on_primary;
+    double by_hunch[2];
 } LiveShare;
 
 typedef struct Trial Trial;
@@ -19,8 +19,9 @@ struct Trial {
     Site *site;
     Trigger trigger;
     Batch *batch;
-    LiveShare *live_share;
-    GError *doubt; /* Why some suspects are in doubt. */
+    LiveShare *live_share; /* Of the looks that find garbage, on whichever node. */
+    guint most_keys;       /* In one read. */
+    GError *doubt;         /* Why some suspects are in doubt. */
     bool doubt_is_final;
     Micros looked_at;   /* When the evidence for a write was asked for. */
     TrialStep conclude; /* The last step calls this; pending suspects then stand condemned. */
@@ -33,7 +34,8 @@ typedef struct {
     TrialStep second_look;
 } Procedure;
 
-Trial *trial_new(Task *parent, Site *site, Trigger trigger, Batch *batch); /* Takes the batch. */
+Trial *trial_new(Task *parent, Site *site, Trigger trigger,
+                 Batch *batch); /* Takes and unpacks the batch. */
 Round *trial_round(const Trial *trial, RoundMode mode);
 RoundMode trial_read_mode(const Trial *trial);
 /* The suspect's key, valid until the next call or site_key(). */

@@ -178,7 +178,7 @@ static void on_written(void *data, const Round *round) {
     writing->last_look = trial_new(writing->task, trial->site, trial->trigger, removed);
     writing->last_look->owner = writing;
     writing->written_at = clock_now();
-    if (removed->suspects->len > 0)
+    if (removed->count > 0)
         take_last_look(writing);
     else
         finish(writing);

@@ -7,7 +7,7 @@
 
 enum {
     KEYS_PER_UNLINK = 256,
-    MEMBERS_PER_REMOVAL = 256
+    MEMBERS_PER_REMOVAL = 128
 };
 
 /* No script has a shebang: a full server refuses those that do. */

@@ -50,6 +50,10 @@ bool vitals_deletions_are_unheard(const Node *primary) {
     return true;
 }
 
+bool vitals_prefetches_keys(const Node *node) {
+    return info_number(node->vitals.info, "io_threaded_total_prefetch_batches", 0) > 0;
+}
+
 bool vitals_has_forked(const Node *node) {
     static const char *const fields[] = {"rdb_bgsave_in_progress", "aof_rewrite_in_progress",
                                          "module_fork_in_progress"};

@@ -20,6 +20,8 @@ void vitals_note_events(const Reply *reply); /* Takes in the reply to that. */
 
 /* Known just now for the primary and all its replicas; in doubt, the answer is no. */
 bool vitals_deletions_are_unheard(const Node *primary);
+/* It fetches the keys of the next few commands from memory together, as Redis 8.8 does. */
+bool vitals_prefetches_keys(const Node *node);
 bool vitals_has_forked(const Node *node);
 /* It evicts keys when full, and has been full or nearly. */
 bool vitals_may_have_evicted(const Node *node);

@@ -25,7 +25,7 @@ MUTATIONS = {
     ),
     "the put-back": (
         "clean/writer.c",
-        "if (removed->suspects->len > 0)",
+        "if (removed->count > 0)",
         "if (false)",
         "never put back",
     ),

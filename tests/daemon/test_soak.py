@@ -50,6 +50,7 @@ def fail_over_without_loss(cluster, primary):
         with contextlib.suppress(redis.ResponseError):
             replica.call("CLUSTER", "FAILOVER")
         time.sleep(1)
+        return False
 
     wait_until(is_promoted, "the replica's promotion")
     cluster.settle()

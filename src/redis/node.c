@@ -5,9 +5,9 @@
 
 #include <string.h>
 
-/* Enough to keep the server supplied across a slow network, and no burst. */
+/* Enough to keep the server supplied across a slow network. */
 enum {
-    PACED_IN_FLIGHT = 2
+    PACED_IN_FLIGHT = 6
 };
 #define DOWN_FOR (2 * LINK_TIMEOUT)
 #define REST_WHEN_BUSY (500 * MILLISECOND)

@@ -72,14 +72,13 @@ void scratch_dispose(Scratch *scratch, Round *round, int database) {
     for (guint i = 0; i < scratch->used->len; i++) {
         guint slot = g_array_index(scratch->used, guint, i);
         scratch->is_used[slot] = false;
+        round_add_keyed(round, "PEXPIRE", name_of(scratch, slot));
+        round_number(round, ttl_ms(scratch, slot));
         if (scratch->used->len <= UNLINKED_AT_ONCE &&
-            budget_spend(scratch->budget, owner_of(scratch, slot))) {
+            budget_spend(scratch->budget, owner_of(scratch, slot)))
             round_add_keyed(round, "UNLINK", name_of(scratch, slot));
-        } else {
-            round_add_keyed(round, "PEXPIRE", name_of(scratch, slot));
-            round_number(round, ttl_ms(scratch, slot));
+        else
             shelve(scratch, database, slot);
-        }
     }
     g_array_set_size(scratch->used, 0);
 }
@@ -148,10 +147,18 @@ static void on_flushed(void *data) {
     task_finish(data, NULL);
 }
 
+static bool can_be_flushed_in_time(const Scratch *scratch) {
+    guint64 waiting = 0;
+    for (guint i = 0; i < scratch->shelf_count; i++)
+        waiting += scratch->shelves[i].waiting;
+    return waiting / store_topology(scratch->site->store)->primaries->len <=
+           (guint64)scratch->site->options->events_per_second * (LONGEST_FLUSH / SECOND);
+}
+
 Task *scratch_flush(Task *parent, Scratch *scratch) {
     Task *task = task_new(parent, NULL, NULL);
     Timer *flushed = timer_new(task, on_flushed, task);
-    timer_start(flushed, LONGEST_FLUSH);
+    timer_start(flushed, can_be_flushed_in_time(scratch) ? LONGEST_FLUSH : 0);
     timer_lend(flushed, &scratch->flushed);
     scratch->flush_asked_at = clock_now();
     timer_start(scratch->tick, 0);

@@ -17,6 +17,6 @@ Bytes scratch_use(Scratch *scratch, guint slot);
 void scratch_dispose(Scratch *scratch, Round *round, int database);
 /* Takes over a key that a pass has met, if it is a scratch key: a crash may have left it. */
 void scratch_adopt(Scratch *scratch, int database, Bytes key);
-/* Finishes when the keys that are waiting now have been unlinked, or after 2 s: the rest have a
- * TTL. */
+/* Finishes when the keys that are waiting now have been unlinked, unless that would take over
+ * 2 s. They have a TTL. */
 Task *scratch_flush(Task *parent, Scratch *scratch);

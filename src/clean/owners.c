@@ -48,7 +48,7 @@ void owners_note(Owners *owners, const Scope *scope, Bytes id, const Owner *owne
     }
     if (count == MOST_PER_SESSION || owners->weight > CAPACITY || owner->subject.size > G_MAXUINT16)
         return;
-    Entry *entry = g_malloc(sizeof(Entry) + owner->subject.size);
+    Entry *entry = g_malloc(MAX(sizeof(Entry), offsetof(Entry, subject) + owner->subject.size));
     *entry = (Entry){first, owners->pass, (guint16)owner->subject.size, (guint8)owner->kind,
                      (guint8)owner->encoding};
     memcpy(entry->subject, owner->subject.data, owner->subject.size);

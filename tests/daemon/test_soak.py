@@ -1,7 +1,6 @@
 """A daemon that runs for long neither grows nor miscounts. SPRINGCLEAN_SOAK_S sets how long."""
 
 import collections
-import contextlib
 import itertools
 import json
 import os
@@ -11,7 +10,6 @@ import time
 from pathlib import Path
 
 import pytest
-import redis
 
 from support import Store, snapshot, wait_until
 from support.cluster import Cluster
@@ -40,20 +38,15 @@ def churn(store, turn):
 
 
 def fail_over_without_loss(cluster, primary):
-    """A takeover would undo our latest removals, and they would be audited twice."""
+    """Without the pause, our latest removals would be undone, and then audited twice."""
     (replica,) = cluster.replicas_of(primary)
+    primary.call("CLIENT", "PAUSE", 600_000, "WRITE")
     replica.catch_up_with(primary)
-
-    def is_promoted():
-        if replica.info("replication")["role"] == "master":
-            return True
-        with contextlib.suppress(redis.ResponseError):
-            replica.call("CLUSTER", "FAILOVER")
-        time.sleep(1)
-        return False
-
-    wait_until(is_promoted, "the replica's promotion")
+    replica.call("CLUSTER", "FAILOVER", "TAKEOVER")
+    wait_until(lambda: not primary.is_primary, "the old primary to step down")
+    primary.call("CLIENT", "UNPAUSE")
     cluster.settle()
+    primary.catch_up_with(replica)
 
 
 def audited(path):

@@ -30,7 +30,7 @@ SCENARIOS: dict[str, tuple[str, Callable[[Trial], None]]] = {
     "idle": ("The idle daemon", daemons.idle),
     "report-redis7": ("report on Redis 7.0", partial(reports.report, "redis7")),
     "report-redis8": ("report on Redis 8", partial(reports.report, "redis8")),
-    "large": ("38,000,000 keys (only when named; needs about 8 GB)", sweeps.large),
+    "large": ("38,000,000 keys (only when named; needs 12 GB)", sweeps.large),
 }
 CHARTED = "purge-redis7"
 

@@ -1,9 +1,9 @@
 # Every page is installed, so that none has to be listed.
-EXTRA_DIST += docs
+EXTRA_DIST += CHANGELOG.md README.md docs
 
 install-data-local:
 	$(MKDIR_P) "$(DESTDIR)$(docdir)"
-	$(INSTALL_DATA) $(srcdir)/docs/*.md "$(DESTDIR)$(docdir)"
+	$(INSTALL_DATA) $(srcdir)/docs/*.md $(srcdir)/docs/*.svg "$(DESTDIR)$(docdir)"
 
 uninstall-local:
-	for page in $(srcdir)/docs/*.md; do rm -f "$(DESTDIR)$(docdir)/$${page##*/}"; done
+	for page in $(srcdir)/docs/*.md $(srcdir)/docs/*.svg; do rm -f "$(DESTDIR)$(docdir)/$${page##*/}"; done

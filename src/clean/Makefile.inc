@@ -1,38 +1,46 @@
 libspringclean_a_SOURCES += \
-    src/clean/batch.c src/clean/batch.h \
-    src/clean/buckets.c src/clean/buckets.h \
-    src/clean/budget.c src/clean/budget.h \
-    src/clean/canary.c src/clean/canary.h \
-    src/clean/cleaner.c src/clean/cleaner.h \
-    src/clean/collections.c src/clean/collections.h \
-    src/clean/fence.c src/clean/fence.h \
-    src/clean/harvest.c src/clean/harvest.h \
-    src/clean/hunch.c src/clean/hunch.h \
-    src/clean/leads.c src/clean/leads.h \
-    src/clean/ledger.c src/clean/ledger.h \
-    src/clean/look.c src/clean/look.h \
-    src/clean/options.h \
-    src/clean/outcome.h \
-    src/clean/owners.c src/clean/owners.h \
-    src/clean/pass.c src/clean/pass.h \
-    src/clean/reaper.c src/clean/reaper.h \
-    src/clean/receipts.c src/clean/receipts.h \
-    src/clean/references.c src/clean/references.h \
-    src/clean/scratch.c src/clean/scratch.h \
-    src/clean/site.c src/clean/site.h \
-    src/clean/strays.c src/clean/strays.h \
-    src/clean/sweep.c src/clean/sweep.h \
-    src/clean/trial.c src/clean/trial.h \
-    src/clean/ttls.c src/clean/ttls.h \
-    src/clean/view.c src/clean/view.h \
-    src/clean/watcher.c src/clean/watcher.h \
-    src/clean/writer.c src/clean/writer.h \
-    src/clean/writes.c src/clean/writes.h
-
-libspringclean_a_SOURCES += \
     src/clean/audit.c src/clean/audit.h \
     src/clean/audit_entry.c src/clean/audit_entry.h \
-    src/clean/audit_outlet.c src/clean/audit_outlet.h
-libspringclean_a_SOURCES += src/clean/tally_json.c src/clean/tally_json.h
+    src/clean/audit_outlet.c src/clean/audit_outlet.h \
+    src/clean/cleaner.c src/clean/cleaner.h \
+    src/clean/ledger.c src/clean/ledger.h \
+    src/clean/options.h \
+    src/clean/outcome.h \
+    src/clean/pass.c src/clean/pass.h \
+    src/clean/tally_json.c src/clean/tally_json.h
+
+libspringclean_a_SOURCES += \
+    src/clean/sweep/collections.c src/clean/sweep/collections.h \
+    src/clean/sweep/harvest.c src/clean/sweep/harvest.h \
+    src/clean/sweep/strays.c src/clean/sweep/strays.h \
+    src/clean/sweep/sweep.c src/clean/sweep/sweep.h
+
+libspringclean_a_SOURCES += \
+    src/clean/watch/buckets.c src/clean/watch/buckets.h \
+    src/clean/watch/canary.c src/clean/watch/canary.h \
+    src/clean/watch/leads.c src/clean/watch/leads.h \
+    src/clean/watch/watcher.c src/clean/watch/watcher.h
+
+libspringclean_a_SOURCES += \
+    src/clean/reap/fence.c src/clean/reap/fence.h \
+    src/clean/reap/reaper.c src/clean/reap/reaper.h \
+    src/clean/reap/references.c src/clean/reap/references.h \
+    src/clean/reap/ttls.c src/clean/reap/ttls.h \
+    src/clean/reap/view.c src/clean/reap/view.h
+
+libspringclean_a_SOURCES += \
+    src/clean/write/budget.c src/clean/write/budget.h \
+    src/clean/write/receipts.c src/clean/write/receipts.h \
+    src/clean/write/scratch.c src/clean/write/scratch.h \
+    src/clean/write/writer.c src/clean/write/writer.h \
+    src/clean/write/writes.c src/clean/write/writes.h
+
+libspringclean_a_SOURCES += \
+    src/clean/shared/batch.c src/clean/shared/batch.h \
+    src/clean/shared/hunch.c src/clean/shared/hunch.h \
+    src/clean/shared/look.c src/clean/shared/look.h \
+    src/clean/shared/owners.c src/clean/shared/owners.h \
+    src/clean/shared/site.c src/clean/shared/site.h \
+    src/clean/shared/trial.c src/clean/shared/trial.h
 
 unit_tests_SOURCES += tests/unit/clean/test_batch.c

@@ -1,11 +1,11 @@
 #include "clean/cleaner.h"
 
 #include "base/fault.h"
-#include "clean/owners.h"
-#include "clean/sweep.h"
-#include "clean/view.h"
-#include "clean/watcher.h"
-#include "clean/writer.h"
+#include "clean/reap/view.h"
+#include "clean/shared/owners.h"
+#include "clean/sweep/sweep.h"
+#include "clean/watch/watcher.h"
+#include "clean/write/writer.h"
 #include "redis/monitor.h"
 
 /* A write may take a link's whole timeout, and its put-back twice that. */

@@ -12,19 +12,19 @@ MOST_SEEDS = 10
 # The file, the code and what it becomes, then the harm that must follow.
 MUTATIONS = {
     "the wait": (
-        "clean/reaper.c",
+        "clean/reap/reaper.c",
         "site->options->settle",
         "0",
         "removed (during a request|from a live session)",
     ),
     "the second look": (
-        "clean/references.c",
+        "clean/reap/references.c",
         "look_for_hashes(trial, ROUND_PROMPT, NULL, after_second_look);",
         "after_second_look(trial);",
         "removed from a live session",
     ),
     "the put-back": (
-        "clean/writer.c",
+        "clean/write/writer.c",
         "if (removed->count > 0)",
         "if (false)",
         "never put back",

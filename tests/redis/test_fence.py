@@ -12,7 +12,7 @@ from support.mutant import mutant
 @pytest.fixture
 def unfenced(tmp_path, cleanup):
     edit = ("if (!topology->is_cluster ||", "if (true ||")
-    return cleanup.enter_context(mutant(tmp_path, "clean/fence.c", *edit))
+    return cleanup.enter_context(mutant(tmp_path, "clean/reap/fence.c", *edit))
 
 
 def log_in(cluster, hash_node, index_node):

@@ -1,4 +1,4 @@
-#include "clean/batch.h"
+#include "clean/shared/batch.h"
 #include "samples.h"
 
 enum {

@@ -1,0 +1,91 @@
+#include "clean/shared/trial.h"
+
+#include "base/fault.h"
+#include "redis/vitals.h"
+
+enum {
+    MOST_KEYS = 256,
+    /* Waiting for memory is most of a look's cost, and only so many of a command's keys are
+     * prefetched. Pairs took Redis 8.8 a seventh less time over a purge. */
+    MOST_KEYS_PREFETCHED = 2,
+};
+
+static void trial_free(void *data) {
+    Trial *trial = data;
+    batch_free(trial->batch);
+    g_clear_error(&trial->doubt);
+    g_free(trial);
+}
+
+Trial *trial_new(Task *parent, Site *site, Trigger trigger, Batch *batch) {
+    batch_unpack(batch);
+    Trial *trial = g_new(Trial, 1);
+    *trial = (Trial){task_new(parent, trial, trial_free), site, trigger, .batch = batch};
+    bool prefetches = vitals_prefetches_keys(store_topology(site->store)->primaries->pdata[0]);
+    trial->most_keys = prefetches ? MOST_KEYS_PREFETCHED : MOST_KEYS;
+    return trial;
+}
+
+Round *trial_round(const Trial *trial, RoundMode mode) {
+    return round_new(trial->task, trial->site->store, trial->batch->database, mode);
+}
+
+RoundMode trial_read_mode(const Trial *trial) {
+    return trial->trigger == TRIGGER_SWEEP ? trial->site->read_mode : ROUND_PACED;
+}
+
+Bytes trial_key(const Trial *trial, const Suspect *suspect) {
+    return site_key(trial->site, suspect->scope, suspect->kind, suspect->subject);
+}
+
+void trial_ask(const Trial *trial, Round *round, Suspect *suspect, const char *command) {
+    suspect->command = round_add_keyed(round, command, trial_key(trial, suspect));
+}
+
+/* A cause that will not pass is the one to tell of. */
+static bool takes_cause(Trial *trial, Suspect *suspect, Fate fate) {
+    suspect->fate = fate;
+    if (fate == FATE_GIVEN_UP && !trial->doubt_is_final) {
+        trial->doubt_is_final = true;
+        g_clear_error(&trial->doubt);
+    }
+    return !trial->doubt;
+}
+
+void trial_doubt(Trial *trial, Suspect *suspect, const Reply *reply) {
+    bool may_pass = reply->status == REPLY_ELSEWHERE || reply->status == REPLY_LOST;
+    if (takes_cause(trial, suspect, may_pass ? FATE_AGAIN : FATE_GIVEN_UP))
+        trial->doubt = reply_error(reply);
+}
+
+void trial_doubt_because(Trial *trial, Suspect *suspect, Fate fate, const char *cause) {
+    if (takes_cause(trial, suspect, fate))
+        trial->doubt =
+            g_error_new(FAULT, FAULT_INCOMPLETE, "kept some references because %s", cause);
+}
+
+bool trial_read_ttl(Trial *trial, Suspect *suspect, const Round *round, gint64 *ttl_ms) {
+    Reply reply = round_reply(round, suspect->command);
+    if (!value_integer(reply.value, ttl_ms))
+        trial_doubt(trial, suspect, &reply);
+    else if (*ttl_ms < TTL_NONE)
+        suspect->fate = FATE_SETTLED;
+    return suspect->fate == FATE_PENDING;
+}
+
+void trial_judge(Suspect *suspect, Verdict verdict) {
+    suspect->verdict = verdict;
+    if (verdict_keeps(verdict))
+        suspect->fate = FATE_SETTLED;
+}
+
+guint group_add(Group *group, const Trial *trial, Round *round, const char *command, Bytes key,
+                guint most) {
+    guint slot = most > 1 ? topology_slot(store_topology(trial->site->store), key) : 0;
+    bool is_latest = group->size > 0 && group->command + 1 == round_count(round);
+    if (is_latest && group->size < most && group->slot == slot)
+        round_bytes(round, key);
+    else
+        *group = (Group){round_add_keyed(round, command, key), slot, 0};
+    return group->size++;
+}

@@ -1,0 +1,17 @@
+/* leads.h: follows sessions that events point to until their hash is gone, and then finds their
+ * references without a scan. */
+#pragma once
+
+#include "clean/shared/site.h"
+
+typedef enum {
+    LEAD_NOTE,   /* Only note its owners, while it still has its hash. */
+    LEAD_FOLLOW, /* Also return when the hash is due. */
+    LEAD_GONE,   /* The hash has expired. */
+} LeadKind;
+
+typedef struct Leads Leads;
+
+Leads *leads_new(Task *parent, Site *site);
+/* False if there is no room: the lead is then left to the sweep. */
+bool leads_add(Leads *leads, LeadKind kind, Trigger trigger, Scope *scope, Bytes id);

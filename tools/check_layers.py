@@ -19,9 +19,21 @@ MAY_USE: dict[str, set[str]] = {
     "daemon": {"config", "clean", "control", "survey", "redis", "session"},
     "cli": {"daemon", "config", "inspect", "clean", "control", "survey", "redis", "session"},
 }
+# The stages of clean/, each of which may use only those after it. Other rooms may use none.
+STAGES = ["sweep", "watch", "reap", "write", "shared"]
 # session/ is pure: it has no socket, clock or log.
 IMPURE = re.compile(r"base/(task|log|clock)\.h|event2/.*|hiredis/.*|sys/socket\.h|time\.h")
 INCLUDE = re.compile(r'\s*#\s*include\s*(["<])(.+?)[">]')
+
+
+def may_use_stage(path: Path, header: Path) -> bool:
+    """Whether the file may include this header of clean/."""
+    stage, used = path.parent.name, header.parent.name
+    if used not in STAGES:
+        return stage not in STAGES or header.name != "cleaner.h"
+    if stage not in STAGES:
+        return path == Path("src/clean/cleaner.c")
+    return STAGES.index(used) >= STAGES.index(stage)
 
 
 def include_problems(path: Path) -> Iterator[str]:
@@ -38,6 +50,8 @@ def include_problems(path: Path) -> Iterator[str]:
             yield f"{path}:{number}: session/ is pure, and may not include {header}"
         elif used in MAY_USE and used not in MAY_USE[room] | {room, "base"}:
             yield f"{path}:{number}: {room}/ may not use {used}/"
+        elif used == "clean" and not may_use_stage(path, Path(header)):
+            yield f"{path}:{number}: including {header} goes against the flow of work"
         elif quote == '"' and used not in MAY_USE:
             yield f'{path}:{number}: write the include as "room/file.h"'
 

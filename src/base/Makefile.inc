@@ -15,6 +15,7 @@ libspringclean_a_SOURCES += \
 	src/base/loop.h \
 	src/base/resolver.c \
 	src/base/resolver.h \
+	src/base/shortlist.h \
 	src/base/task.c \
 	src/base/task.h \
 	src/base/units.c \

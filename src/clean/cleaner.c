@@ -1,8 +1,7 @@
 #include "clean/cleaner.h"
 
 #include "base/fault.h"
-#include "clean/reap/view.h"
-#include "clean/shared/owners.h"
+
 #include "clean/sweep/sweep.h"
 #include "clean/watch/watcher.h"
 #include "clean/write/writer.h"
@@ -16,24 +15,16 @@ struct Cleaner {
     Task *task;
     CleanerSetup setup;
     Site site;
-    Watcher *watcher;
-    Sweep *sweep;
-    bool plan_is_whole;
+    Writer *writer;
+    Watcher *watcher; /* NULL unless it watches. */
+    Sweep *sweep;     /* NULL between passes. */
     char *stop_reason;
     Timer *stop;
 };
 
 static void end_pass(Cleaner *cleaner) {
-    Site *site = &cleaner->site;
-    bool was_whole = cleaner->plan_is_whole && site->pass->fault == 0;
-    bool lifted_halt = view_conclude(site, was_whole);
-    if (was_whole && site->owners)
-        owners_end_whole_pass(site->owners);
-    g_autoptr(Pass) pass = g_steal_pointer(&site->pass);
-    pass->ended_at = clock_now();
-    cleaner->sweep = NULL;
-    g_hash_table_remove_all(site->partials);
-    g_clear_pointer(&site->hunch, hunch_free);
+    bool lifted_halt = false;
+    g_autoptr(Pass) pass = sweep_conclude(g_steal_pointer(&cleaner->sweep), &lifted_halt);
     cleaner->setup.swept(cleaner->setup.data, pass);
     if (lifted_halt)
         site_want_sweep(&cleaner->site, "the view no longer looks partial");
@@ -43,25 +34,12 @@ static void on_swept(void *data, const GError *error G_GNUC_UNUSED) {
     end_pass(data);
 }
 
-static void on_informed(void *data) {
-    Cleaner *cleaner = data;
-    if (cleaner->watcher) {
-        watcher_follow_topology(cleaner->watcher);
-        watcher_check_settings(cleaner->watcher);
-    }
-}
-
 Pass *cleaner_sweep(Cleaner *cleaner, const PassPlan *plan) {
-    Site *site = &cleaner->site;
-    PassPlan chosen = plan ? *plan : (PassPlan){0};
     g_assert(!cleaner->sweep);
-    site->pass = pass_new(site->options->ttl_rules ? site->options->ttl_rules->len : 0);
-    if (site->owners)
-        owners_begin_pass(site->owners);
-    cleaner->plan_is_whole = !chosen.is_view_check && chosen.key_limit == 0;
-    cleaner->sweep = sweep_start(cleaner->task, site, &chosen, on_informed, cleaner);
+    cleaner->sweep = sweep_start(cleaner->task, &cleaner->site, cleaner->writer, cleaner->watcher,
+                                 plan ? *plan : (PassPlan){0});
     task_on_done(sweep_task(cleaner->sweep), on_swept, cleaner);
-    return site->pass;
+    return cleaner->site.pass;
 }
 
 const char *cleaner_limit(const Cleaner *cleaner) {
@@ -77,7 +55,7 @@ static void on_disrupted(void *data) {
 
 static void on_stop_due(void *data) {
     Cleaner *cleaner = data;
-    writer_abandon(cleaner->site.writer);
+    writer_abandon(cleaner->writer);
     task_finish(cleaner->task, NULL);
     if (cleaner->sweep) {
         pass_add_problem(cleaner->site.pass, FAULT_INCOMPLETE, cleaner->stop_reason);
@@ -98,7 +76,7 @@ void cleaner_stop(Cleaner *cleaner, const char *reason) {
     cleaner->stop_reason = g_strdup(reason ? reason : "stopped");
     if (cleaner->watcher)
         watcher_follow_topology(cleaner->watcher);
-    timer_start(cleaner->stop, writer_is_idle(cleaner->site.writer) ? 0 : STOP_DEADLINE);
+    timer_start(cleaner->stop, writer_is_idle(cleaner->writer) ? 0 : STOP_DEADLINE);
 }
 
 void cleaner_hurry(Cleaner *cleaner) {
@@ -119,11 +97,11 @@ Cleaner *cleaner_new(Task *parent, const CleanerSetup *setup) {
     cleaner->setup = *setup;
     cleaner->stop = timer_new(cleaner->task, on_stop_due, cleaner);
     site_init(site, &cleaner->setup);
-    site->writer = writer_new(cleaner->task, site, setup->recorder, on_writer_idle, cleaner);
+    cleaner->writer = writer_new(cleaner->task, site, setup->recorder, on_writer_idle, cleaner);
     monitor_start(cleaner->task, site->store, sweep_vitals_depth(site->options), on_disrupted,
                   cleaner);
     if (setup->watches)
-        cleaner->watcher = watcher_new(cleaner->task, site);
+        cleaner->watcher = watcher_new(cleaner->task, site, cleaner->writer);
     return cleaner;
 }
 

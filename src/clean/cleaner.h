@@ -1,38 +1,17 @@
 /* cleaner.h: the door to this room. A cleaner sweeps when it is told to, watches expiry events if
  * it is asked to, and follows the store through failovers and lost connections by itself.
  *
- * There is one way to stop it, for shutdown, reload, pause and a lost lease alike. */
+ * There is one way to stop it, for shutdown, reload, pause and a lost lease alike.
+ *
+ * Behind the door, work goes one way, and a folder includes only those after it:
+ *
+ *     sweep/, watch/   find suspects, by scanning and from expiry events
+ *     reap/            looks at each twice and passes a verdict
+ *     write/           carries it out, and hands an outcome to the ledger and the audit
+ *     shared/          what they all handle */
 #pragma once
 
-#include "clean/outcome.h"
-#include "clean/pass.h"
-#include "redis/store.h"
-
-/* All of it is borrowed until the cleaner's task has ended, but for `scopes`, which is copied. */
-typedef struct {
-    Store *store; /* With a topology: run discovery_start() first. */
-    Ledger *ledger;
-    const GPtrArray *scopes; /* Of the ledger's Scope: where to work. Not empty. */
-    const CleanOptions *options;
-    Recorder recorder; /* All zero for none. */
-    bool watches;      /* Subscribe to expiry events. */
-
-    /* A pass has ended, for whatever reason, and all its writes are recorded. */
-    void (*swept)(void *data, Pass *pass);
-    /* Something may have been missed: a connection or subscription has come back, the topology has
-     * changed, events were dropped, or a halt was lifted. `reason` reads after "because". A pass
-     * that is running does not make up for it. May be NULL. */
-    void (*wants_sweep)(void *data, const char *reason);
-    /* An event came from one of our namespaces in a database that no scope covers. May be NULL. */
-    void (*met_database)(void *data, int database);
-    void *data;
-} CleanerSetup;
-
-typedef struct {
-    /* Only check the view. The watcher writes nothing before some pass has done that. */
-    bool is_view_check;
-    guint64 key_limit; /* Stop scanning after this many in each primary and database. 0 for none. */
-} PassPlan;
+#include "clean/setup.h"
 
 typedef struct Cleaner Cleaner;
 

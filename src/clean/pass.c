@@ -1,6 +1,7 @@
 #include "clean/pass.h"
 
 #include "base/fault.h"
+#include "base/shortlist.h"
 
 enum {
     MOST_PROBLEMS = 20
@@ -37,7 +38,5 @@ void pass_add_problem(Pass *pass, int fault, const char *text) {
         pass->fault = FAULT_DENIED;
     else
         pass->fault = FAULT_INCOMPLETE;
-    if (pass->problems->len < MOST_PROBLEMS &&
-        !g_ptr_array_find_with_equal_func(pass->problems, text, g_str_equal, NULL))
-        g_ptr_array_add(pass->problems, g_strdup(text));
+    shortlist_add(pass->problems, text, MOST_PROBLEMS);
 }

@@ -4,6 +4,12 @@
 #include "base/clock.h"
 #include "session/tally.h"
 
+typedef struct {
+    /* Only check the view. The watcher writes nothing before some pass has done that. */
+    bool is_view_check;
+    guint64 key_limit; /* Stop scanning after this many in each primary and database. 0 for none. */
+} PassPlan;
+
 /* Counted, so that it can outlive its cleaner. */
 typedef struct {
     Micros started_at;

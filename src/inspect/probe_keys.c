@@ -1,3 +1,4 @@
+#include "base/shortlist.h"
 #include "inspect/probe.h"
 #include "survey/members.h"
 
@@ -15,13 +16,10 @@ typedef struct {
 static void note_stray(KeySample *sample, Bytes space, GString *scratch) {
     Bytes text;
     sample->stray_keys++;
-
-    if (sample->stray_namespaces->len == MOST_STRAY_NAMESPACES ||
-        text_decode(space, scratch, &text) != ENCODING_PLAIN)
+    if (text_decode(space, scratch, &text) != ENCODING_PLAIN)
         return;
     g_autofree char *name = g_strndup(space.data, space.size);
-    if (!g_ptr_array_find_with_equal_func(sample->stray_namespaces, name, g_str_equal, NULL))
-        g_ptr_array_add(sample->stray_namespaces, g_steal_pointer(&name));
+    shortlist_add(sample->stray_namespaces, name, MOST_STRAY_NAMESPACES);
 }
 
 static void note_foreign(KeySample *sample, Bytes key, GString *scratch) {

@@ -24,9 +24,9 @@ MUTATIONS = {
         "removed from a live session",
     ),
     "the put-back": (
-        "clean/write/writer.c",
-        "if (removed->count > 0)",
-        "if (false)",
+        "clean/write/put_back.c",
+        "if (removed->count == 0)",
+        "if (true)",
         "never put back",
     ),
 }

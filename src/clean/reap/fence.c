@@ -215,15 +215,9 @@ static void rouse_failed_primaries(Fence *fence) {
     round_send(round, on_roused, fence);
 }
 
-static bool has_pending(const Trial *trial) {
-    FOR_EACH_PENDING (suspect, trial->batch)
-        return true;
-    return false;
-}
-
 void fence_check(Trial *trial, TrialStep next) {
     const Topology *topology = store_topology(trial->site->store);
-    if (!topology->is_cluster || !has_pending(trial)) {
+    if (!topology->is_cluster || !batch_first_pending(trial->batch)) {
         next(trial);
         return;
     }

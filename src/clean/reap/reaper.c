@@ -1,7 +1,6 @@
 #include "clean/reap/reaper.h"
 
 #include "base/fault.h"
-#include "clean/write/writer.h"
 
 enum {
     /* At each of the two looks. Enough that the server has work while we read its answers. */
@@ -23,11 +22,7 @@ typedef struct {
 struct Reaper {
     Task *task;
     Site *site;
-    const Procedure *procedure;
-    Trigger trigger;
-    size_t capacity;
-    Callback changed;
-    void *data;
+    ReaperSetup setup;
 
     Line fresh;
     Line doubted; /* Both wait for a first look. */
@@ -94,7 +89,7 @@ static void sort_out(Trial *trial) {
     }
     if (gave_up && trial->doubt) {
         reaper->setbacks += trial->doubt->code != FAULT_DENIED;
-        site_trouble(reaper->site, reaper->trigger, trial->doubt);
+        site_trouble(reaper->site, reaper->setup.trigger, trial->doubt);
     }
     task_cancel(trial->task);
     timer_start(reaper->pump, 0);
@@ -111,14 +106,14 @@ static void after_write(Trial *trial) {
 }
 
 static void after_second_look(Trial *trial) {
-    writer_write(trial->site->writer, trial, after_write);
+    writer_write(((Reaper *)trial->owner)->setup.writer, trial, after_write);
 }
 
 static void begin(Reaper *reaper, Line *line, TrialStep step, TrialStep conclude) {
     Batch *batch = g_queue_pop_head(&line->batches);
     if (line != &reaper->fresh)
         reaper->weight -= batch_weight(batch);
-    Trial *trial = trial_new(reaper->task, reaper->site, reaper->trigger, batch);
+    Trial *trial = trial_new(reaper->task, reaper->site, reaper->setup.trigger, batch);
     trial->live_share = &reaper->live_share;
     trial->conclude = conclude;
     trial->owner = reaper;
@@ -140,19 +135,19 @@ static void begin_first_looks(Reaper *reaper, Line *line) {
     while (reaper->first_looks < TRIALS_AT_ONCE && (batch = due_batch(reaper, line))) {
         batch->generation = store_generation(reaper->site->store);
         reaper->first_looks++;
-        begin(reaper, line, reaper->procedure->first_look, after_first_look);
+        begin(reaper, line, reaper->setup.procedure->first_look, after_first_look);
     }
 }
 
 static void begin_second_looks(Reaper *reaper, Line *line) {
     while (reaper->second_looks < TRIALS_AT_ONCE && due_batch(reaper, line)) {
-        reaper->limit = writer_objection(reaper->site->writer, reaper->trigger);
+        reaper->limit = writer_objection(reaper->setup.writer, reaper->setup.trigger);
         if (reaper->limit) {
             timer_start_within(reaper->pump, ASK_WRITER_EVERY);
             return;
         }
         reaper->second_looks++;
-        begin(reaper, line, reaper->procedure->second_look, after_second_look);
+        begin(reaper, line, reaper->setup.procedure->second_look, after_second_look);
         /* The budget pays for one such batch in this time. Looking at more would be wasted. */
         Batch *next = g_queue_peek_head(&line->batches);
         if (next && line == &reaper->deferred)
@@ -170,11 +165,11 @@ static void pump(void *data) {
         begin_second_looks(reaper, &reaper->settling);
     begin_first_looks(reaper, &reaper->doubted);
     begin_first_looks(reaper, &reaper->fresh);
-    reaper->changed(reaper->data);
+    reaper->setup.changed(reaper->setup.data);
 }
 
 bool reaper_has_room(const Reaper *reaper) {
-    return !reaper->site->is_stopping && reaper->weight < reaper->capacity &&
+    return !reaper->site->is_stopping && reaper->weight < reaper->setup.capacity &&
            reaper->fresh.batches.length <= TRIALS_AT_ONCE;
 }
 
@@ -199,19 +194,14 @@ static void reaper_free(void *data) {
     g_free(reaper);
 }
 
-Reaper *reaper_new(Task *parent, Site *site, const Procedure *procedure, Trigger trigger,
-                   size_t capacity, Callback changed, void *data) {
+Reaper *reaper_new(Task *parent, Site *site, const ReaperSetup *setup) {
     guint64 affordable = (guint64)site->options->events_per_second *
                          store_topology(site->store)->primaries->len / (SECOND / ASK_WRITER_EVERY);
     Reaper *reaper = g_new(Reaper, 1);
     *reaper =
         (Reaper){task_new(parent, reaper, reaper_free),
                  site,
-                 procedure,
-                 trigger,
-                 capacity,
-                 changed,
-                 data,
+                 *setup,
                  .fresh = {.wait = GATHER_FOR, .batch_size = BATCH_SIZE},
                  .doubted = {.wait = RETRY_AFTER, .batch_size = BATCH_SIZE},
                  .settling = {.wait = site->options->settle, .batch_size = BATCH_SIZE},

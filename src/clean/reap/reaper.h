@@ -1,13 +1,21 @@
 /* reaper.h: takes suspects through look, wait, look and write, in batches and in bounded memory. */
 #pragma once
 
-#include "clean/shared/trial.h"
+#include "clean/reap/procedures.h"
+#include "clean/write/writer.h"
+
+typedef struct {
+    const Procedure *procedure;
+    Writer *writer;
+    Trigger trigger;
+    size_t capacity;  /* In bytes. */
+    Callback changed; /* It may have gained room or become idle. */
+    void *data;
+} ReaperSetup;
 
 typedef struct Reaper Reaper;
 
-/* `capacity` is in bytes. `changed` runs when it may have gained room or become idle. */
-Reaper *reaper_new(Task *parent, Site *site, const Procedure *procedure, Trigger trigger,
-                   size_t capacity, Callback changed, void *data);
+Reaper *reaper_new(Task *parent, Site *site, const ReaperSetup *setup);
 /* Copies the suspect, and takes it even without room: ask before you fetch more. */
 void reaper_add(Reaper *reaper, int database, const Suspect *suspect);
 bool reaper_has_room(const Reaper *reaper);

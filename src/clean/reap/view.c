@@ -14,9 +14,41 @@ bool view_wants_sample(const Site *site, const Scope *scope) {
     return !site->options->trust_view && (met <= SAMPLED_IN_FULL || met % SAMPLED_ONE_IN == 0);
 }
 
-void view_note(Scope *scope, bool has_hash) {
-    scope->notes.running_sentinels++;
-    scope->notes.without_hash += !has_hash;
+void view_ask_ttls(const Trial *trial, Round *round) {
+    FOR_EACH_PENDING (suspect, trial->batch)
+        if (suspect->is_sample)
+            trial_ask(trial, round, suspect, "PTTL");
+}
+
+void view_read_ttls(Trial *trial, const Round *round) {
+    FOR_EACH_PENDING (suspect, trial->batch) {
+        gint64 ttl_ms = 0;
+        if (!suspect->is_sample || !trial_read_ttl(trial, suspect, round, &ttl_ms))
+            continue;
+        suspect->is_sample =
+            ttl_ms != TTL_NONE && !site_has_partial(trial->site, suspect->scope, suspect->id);
+        if (suspect->is_only_sample && !suspect->is_sample)
+            suspect->fate = FATE_SETTLED;
+    }
+}
+
+void view_count_live(const Suspect *sample) {
+    sample->scope->notes.running_sentinels++;
+}
+
+void view_count_dead(Trial *trial) {
+    FOR_EACH_PENDING (suspect, trial->batch) {
+        if (suspect->is_sample) {
+            suspect->is_sample = false;
+            suspect->scope->notes.running_sentinels++;
+            suspect->scope->notes.without_hash++;
+            /* The opening sample is judged whole. */
+            if (!trial->site->is_opening)
+                view_judge(trial->site, suspect->scope);
+        }
+        if (suspect->is_only_sample)
+            suspect->fate = FATE_SETTLED;
+    }
 }
 
 static bool eviction_explains_it(const Site *site) {

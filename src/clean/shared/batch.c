@@ -17,14 +17,6 @@ enum {
     FULL_AT = 32 * 1024 - 512,
 };
 
-bool suspect_is_member(const Suspect *suspect) {
-    return key_kind_lists_sessions(suspect->kind);
-}
-
-bool suspects_share_key(const Suspect *a, const Suspect *b) {
-    return a->kind == b->kind && a->scope == b->scope && bytes_equal(a->subject, b->subject);
-}
-
 Batch *batch_new(int database) {
     Batch *batch = g_new(Batch, 1);
     Micros now = clock_now();
@@ -141,4 +133,10 @@ void batch_unpack(Batch *batch) {
         suspect.fate = FATE_PENDING;
         batch->suspects[i] = suspect;
     }
+}
+
+const Suspect *batch_first_pending(const Batch *batch) {
+    FOR_EACH_PENDING (suspect, batch)
+        return suspect;
+    return NULL;
 }

@@ -1,51 +1,7 @@
-/* batch.h: suspects, and the batches in which they travel. */
+/* batch.h: suspects of one database that travel together. */
 #pragma once
 
-#include "clean/ledger.h"
-#include "session/verdict.h"
-
-typedef enum {
-    FATE_PENDING,  /* Goes on to the next step. */
-    FATE_SETTLED,  /* Kept or written: nothing more to do. */
-    FATE_AGAIN,    /* In doubt for now: starts over from its first look. */
-    FATE_GIVEN_UP, /* In doubt: left for the next pass. */
-    FATE_DEFERRED, /* Over the event budget: gets another second look shortly. */
-} Fate;
-
-/* A key or member that may need a write.  */
-typedef struct {
-    Scope *scope;  /* NULL for a key under a TTL rule. */
-    Bytes subject; /* Of its key; without a scope, the whole key. */
-    Bytes member;  /* As stored. For a session hash, its maxInactiveInterval as stored. */
-    Bytes id;
-    guint command; /* Its place in the current round. */
-
-    union {
-        guint32 traits; /* All of the following. */
-        struct {
-            KeyKind kind : 4;
-            Encoding encoding : 2;
-            Certainty certainty : 2;
-            Presence hash : 2;
-            Verdict verdict : 4;
-            Fate fate : 3;
-            unsigned attempts : 3;
-            bool is_unverified : 1; /* The watcher expects this member, but nobody has seen it. */
-            bool is_sample : 1;     /* A sentinel that counts towards the check of the view. */
-            bool is_only_sample : 1;
-            bool had_redisson_look : 1;
-            bool has_live_neighbour : 1; /* So removing it will not empty its set. */
-            bool is_large : 1;
-            bool has_ttl : 1;
-            bool seems_alive : 1;
-            bool was_removed : 1; /* Or may have been. */
-        };
-    };
-} Suspect;
-G_STATIC_ASSERT(sizeof(Suspect) == offsetof(Suspect, traits) + sizeof(guint32));
-
-bool suspect_is_member(const Suspect *suspect);
-bool suspects_share_key(const Suspect *a, const Suspect *b);
+#include "clean/shared/suspect.h"
 
 enum {
     BATCH_SIZE = 1024
@@ -76,6 +32,8 @@ bool batch_is_full(const Batch *batch);      /* By its bytes, which is at some 7
 size_t batch_weight(const Batch *batch);     /* Its bytes while it is packed. */
 void batch_unpack(Batch *batch);             /* All are then pending, and no more may be added. */
 Bytes batch_keep(Batch *batch, Bytes bytes); /* A copy that lasts as long as the batch. */
+
+const Suspect *batch_first_pending(const Batch *batch); /* Or NULL. */
 
 static inline Suspect *batch_begin(const Batch *batch) {
     return batch->suspects;

@@ -23,11 +23,6 @@ typedef struct {
 
 static void on_answers(void *data, const Round *round);
 
-bool look_needs_redisson(const Suspect *suspect) {
-    return suspect->scope->has_redisson ||
-           (suspect_is_member(suspect) && suspect->encoding == ENCODING_PLAIN);
-}
-
 /* EXISTS gives only a count, so a mixed group has to be asked again one by one. The cheapest size
  * is then one over the root of the rarer answer's share, and small groups do not pay. */
 static guint group_size(const Look *look, bool seems_alive) {
@@ -84,16 +79,20 @@ static void learn_share(const Look *look) {
     }
 }
 
+/* A dry run has to count the references of the hashes that it would have removed. */
+static void overlook_partial_hashes(const Trial *trial) {
+    FOR_EACH_PENDING (suspect, trial->batch)
+        if (site_has_partial(trial->site, suspect->scope, suspect->id))
+            suspect->hash = PRESENCE_ABSENT;
+}
+
 /* Asks about the sessions that are absent so far, if the next place could hold them. */
 static bool ask_in_next_place(Look *look) {
-    Site *site = look->trial->site;
     look->place++;
     FOR_EACH_PENDING (suspect, look->trial->batch) {
-        /* A dry run has to count the references of the hashes that it would have removed. */
-        if (site->options->dry_run && site_has_partial(site, suspect->scope, suspect->id))
-            suspect->hash = PRESENCE_ABSENT;
+
         if (look->place == PLACE_REDISSON)
-            suspect->had_redisson_look = look_needs_redisson(suspect);
+            suspect->had_redisson_look = suspect_may_be_redissons(suspect);
         bool may_be_there = look->place == PLACE_REDISSON
                                 ? suspect->had_redisson_look
                                 : key_may_be_nested(suspect->kind, suspect->subject);
@@ -108,6 +107,8 @@ static void go_on(Look *look) {
         return;
     if (look->place == PLACE_SPRING)
         learn_share(look);
+    if (look->place == PLACE_SPRING && look->trial->site->options->dry_run)
+        overlook_partial_hashes(look->trial);
     while (look->place != PLACE_NESTED)
         if (ask_in_next_place(look))
             return;

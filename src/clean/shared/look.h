@@ -6,5 +6,3 @@
 /* Sets `hash` in each pending suspect or puts it in doubt, then calls `next`. `live_share` is read
  * and updated; NULL expects every hash to be absent. */
 void look_for_hashes(Trial *trial, RoundMode mode, LiveShare *live_share, TrialStep next);
-/* Whether a Redisson hash could be what keeps this reference. */
-bool look_needs_redisson(const Suspect *suspect);

@@ -18,6 +18,7 @@ void site_init(Site *site, const CleanerSetup *setup) {
                    .options = setup->options,
                    .scopes = g_ptr_array_new(),
                    .databases = g_array_new(FALSE, FALSE, sizeof(int)),
+                   .owners = setup->watches ? owners_new() : NULL,
                    .view_is_checked = setup->options->trust_view,
                    .partials = g_hash_table_new(NULL, NULL),
                    .key = g_string_new(NULL)};
@@ -40,11 +41,34 @@ void site_init(Site *site, const CleanerSetup *setup) {
 void site_clear(Site *site) {
     g_ptr_array_unref(site->scopes);
     g_array_unref(site->databases);
+    g_clear_pointer(&site->owners, owners_free);
     g_clear_pointer(&site->pass, pass_unref);
     g_clear_pointer(&site->hunch, hunch_free);
     g_hash_table_unref(site->partials);
     g_free((void *)site->scope_table);
     g_string_free(site->key, TRUE);
+}
+
+void site_begin_pass(Site *site) {
+    site->pass = pass_new(site->options->ttl_rules ? site->options->ttl_rules->len : 0);
+    site->read_mode = site->options->read_from_replica ? ROUND_STALE : ROUND_PACED;
+    site->hunch = hunch_new();
+    if (site->owners)
+        owners_begin_pass(site->owners);
+    for (guint i = 0; i < site->scopes->len; i++) {
+        Scope *scope = site->scopes->pdata[i];
+        scope->pass = (Tally){0};
+        scope->notes = (PassNotes){0};
+    }
+}
+
+Pass *site_end_pass(Site *site, bool was_whole) {
+    if (was_whole && site->owners)
+        owners_end_whole_pass(site->owners);
+    g_hash_table_remove_all(site->partials);
+    g_clear_pointer(&site->hunch, hunch_free);
+    site->pass->ended_at = clock_now();
+    return g_steal_pointer(&site->pass);
 }
 
 int site_database_index(const Site *site, int database) {

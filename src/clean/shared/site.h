@@ -1,8 +1,9 @@
 /* site.h: what all the parts of one cleaner share. */
 #pragma once
 
-#include "clean/cleaner.h"
+#include "clean/setup.h"
 #include "clean/shared/hunch.h"
+#include "clean/shared/owners.h"
 #include "redis/round.h"
 
 typedef struct {
@@ -12,13 +13,11 @@ typedef struct {
     const CleanOptions *options;
     GPtrArray *scopes;
     GArray *databases; /* Of int: those that the scopes are in. */
-    struct Writer *writer;
-    struct Owners *owners;   /* NULL without a watcher. */
-    struct Buckets *buckets; /* Likewise. */
+    Owners *owners;    /* NULL unless it watches. */
 
     bool is_stopping;
     bool view_is_checked;
-    /* Not 0 for a slot that has keys on a node that does not own it: see strays.h. */
+    /* Not 0 for a slot that has keys on a node that does not own it: see sweep/strays.h. */
     guint8 strays[SLOT_COUNT];
 
     /* Of the running pass. */
@@ -37,6 +36,10 @@ typedef struct {
 
 void site_init(Site *site, const CleanerSetup *setup);
 void site_clear(Site *site);
+
+void site_begin_pass(Site *site);
+/* Returns it, for the caller to release. A whole one has met every key. */
+Pass *site_end_pass(Site *site, bool was_whole);
 
 int site_database_index(const Site *site, int database); /* -1 if we do not work there. */
 Scope *site_scope(const Site *site, const Namespace *space, int database); /* Or NULL. */

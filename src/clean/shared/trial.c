@@ -38,6 +38,15 @@ Bytes trial_key(const Trial *trial, const Suspect *suspect) {
     return site_key(trial->site, suspect->scope, suspect->kind, suspect->subject);
 }
 
+guint trial_slot(const Trial *trial, const Suspect *suspect) {
+    const Topology *topology = store_topology(trial->site->store);
+    return topology->is_cluster ? slot_of_key(trial_key(trial, suspect)) : 0;
+}
+
+Node *trial_node(const Trial *trial, const Suspect *suspect) {
+    return topology_owner(store_topology(trial->site->store), trial_slot(trial, suspect));
+}
+
 void trial_ask(const Trial *trial, Round *round, Suspect *suspect, const char *command) {
     suspect->command = round_add_keyed(round, command, trial_key(trial, suspect));
 }
@@ -79,13 +88,13 @@ void trial_judge(Suspect *suspect, Verdict verdict) {
         suspect->fate = FATE_SETTLED;
 }
 
-guint group_add(Group *group, const Trial *trial, Round *round, const char *command, Bytes key,
-                guint most) {
+void group_add(Group *group, const Trial *trial, Round *round, const char *command, Bytes key,
+               guint most) {
     guint slot = most > 1 ? topology_slot(store_topology(trial->site->store), key) : 0;
     bool is_latest = group->size > 0 && group->command + 1 == round_count(round);
     if (is_latest && group->size < most && group->slot == slot)
         round_bytes(round, key);
     else
         *group = (Group){round_add_keyed(round, command, key), slot, 0};
-    return group->size++;
+    group->size++;
 }

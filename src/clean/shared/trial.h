@@ -3,7 +3,6 @@
 #pragma once
 
 #include "clean/shared/batch.h"
-#include "clean/shared/site.h"
 
 /* The share of live sessions in recent looks, which decides how many to ask about at once: of
  * those that did not seem alive, and of those that did. */
@@ -28,18 +27,15 @@ struct Trial {
     void *owner;
 };
 
-/* What it takes to condemn one sort of suspect. The reaper waits between the two. */
-typedef struct {
-    TrialStep first_look;
-    TrialStep second_look;
-} Procedure;
-
-Trial *trial_new(Task *parent, Site *site, Trigger trigger,
-                 Batch *batch); /* Takes and unpacks the batch. */
+/* Takes and unpacks the batch. */
+Trial *trial_new(Task *parent, Site *site, Trigger trigger, Batch *batch);
 Round *trial_round(const Trial *trial, RoundMode mode);
 RoundMode trial_read_mode(const Trial *trial);
 /* The suspect's key, valid until the next call or site_key(). */
 Bytes trial_key(const Trial *trial, const Suspect *suspect);
+/* The primary that holds the key, or NULL. */
+Node *trial_node(const Trial *trial, const Suspect *suspect);
+guint trial_slot(const Trial *trial, const Suspect *suspect); /* 0 outside a cluster. */
 /* Begins a command on the suspect's key, and notes its place. */
 void trial_ask(const Trial *trial, Round *round, Suspect *suspect, const char *command);
 
@@ -57,6 +53,6 @@ typedef struct {
     guint slot;
     guint size;
 } Group;
-/* Adds `key` to the group's command, or begins another. Returns its place among that one's keys. */
-guint group_add(Group *group, const Trial *trial, Round *round, const char *command, Bytes key,
-                guint most);
+/* Adds `key` to the group's command, or begins another. */
+void group_add(Group *group, const Trial *trial, Round *round, const char *command, Bytes key,
+               guint most);

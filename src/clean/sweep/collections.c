@@ -1,7 +1,5 @@
 #include "clean/sweep/collections.h"
 
-#include "clean/reap/references.h"
-#include "clean/watch/buckets.h"
 #include "redis/cursor.h"
 
 enum {
@@ -79,8 +77,10 @@ static Reader *reader_of(Collections *collections, int database) {
     return &collections->readers[site_database_index(collections->site, database)];
 }
 
-static void read_preface(Trial *trial, Cursor *cursor, Suspect *key, const Round *round) {
+static void read_preface(Trial *trial, const Reader *reader, Suspect *key, const Round *round) {
     Site *site = trial->site;
+    Cursor *cursor = reader->cursor;
+    Buckets *buckets = reader->collections->setup.buckets;
     Reply reply = round_reply(round, key->command);
     gint64 ttl_ms = 0;
     if (key->kind == KEY_EXPIRATIONS) {
@@ -92,8 +92,8 @@ static void read_preface(Trial *trial, Cursor *cursor, Suspect *key, const Round
         ReferenceFacts facts = {.bucket_has_ttl = ttl_ms != TTL_NONE};
         if (!verdict_keeps(suspect_verdict_if_dead(site, key, facts)))
             cursor_add_set(cursor, trial_key(trial, key), 0);
-        else if (site->buckets)
-            buckets_remember(site->buckets, key->scope, key->subject, ttl_ms);
+        else if (buckets)
+            buckets_remember(buckets, key->scope, key->subject, ttl_ms);
     }
 }
 
@@ -101,7 +101,7 @@ static void on_preface(void *data, const Round *round) {
     Trial *trial = data;
     Reader *reader = trial->owner;
     FOR_EACH_SUSPECT (key, trial->batch)
-        read_preface(trial, reader->cursor, key, round);
+        read_preface(trial, reader, key, round);
     if (trial->doubt)
         site_trouble(trial->site, TRIGGER_SWEEP, trial->doubt);
     task_cancel(trial->task);
@@ -120,8 +120,7 @@ static void ask_preface(Reader *reader) {
         if (key->kind == KEY_BUCKET)
             trial_ask(trial, round, key, "PTTL");
         else
-            key->command =
-                round_add(round, store_owner(site->store, trial_key(trial, key)), "TIME");
+            key->command = round_add(round, trial_node(trial, key), "TIME");
     }
     collections->prefaces++;
     round_send(round, on_preface, trial);

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "clean/reap/reaper.h"
+#include "clean/watch/buckets.h"
 
 typedef struct Collections Collections;
 
 typedef struct {
     Reaper *references;
     Reaper *custom_ids;
+    Buckets *buckets;     /* Gets those that will expire by themselves. May be NULL. */
     bool only_custom_ids; /* Going over what was skipped before they were known of. */
     Callback changed;     /* It may have gained room or become idle. */
     void *data;

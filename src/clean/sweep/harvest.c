@@ -1,11 +1,11 @@
 #include "clean/sweep/harvest.h"
 
-#include "clean/reap/references.h"
-#include "clean/reap/ttls.h"
+#include "base/shortlist.h"
 #include "clean/reap/view.h"
+#include "clean/shared/ttl_rule.h"
 #include "clean/sweep/collections.h"
 #include "clean/sweep/strays.h"
-#include "clean/write/writer.h"
+
 #include "survey/walk.h"
 
 #define MEBIBYTE ((size_t)1024 * 1024)
@@ -28,6 +28,7 @@ struct Harvest {
     Task *task;
     Site *site;
     HarvestKind kind;
+    Scratch *scratch;
     Reaper *reapers[REAPER_COUNT];
     Task *intake; /* Owns the next two. NULL once we have given up reading. */
     Walk *walk;   /* NULL when it is over. */
@@ -38,18 +39,16 @@ struct Harvest {
 static void note_other_namespace(Harvest *harvest, Bytes key) {
     GPtrArray *others = harvest->site->pass->other_namespaces;
     Bytes name;
-    if (harvest->met_ours || others->len == MOST_OTHER_NAMESPACES ||
-        !layout_guess_namespace(key, &name))
+    if (harvest->met_ours || !layout_guess_namespace(key, &name))
         return;
     g_autofree char *text = bytes_escape(name);
-    if (!g_ptr_array_find_with_equal_func(others, text, g_str_equal, NULL))
-        g_ptr_array_add(others, g_steal_pointer(&text));
+    shortlist_add(others, text, MOST_OTHER_NAMESPACES);
 }
 
 static void take_foreign(Harvest *harvest, int database, Bytes key) {
     Site *site = harvest->site;
     note_other_namespace(harvest, key);
-    scratch_adopt(writer_scratch(site->writer), database, key);
+    scratch_adopt(harvest->scratch, database, key);
     if (ttl_rule_for(site->options, key))
         reaper_add(harvest->reapers[RULES], database, &(Suspect){.subject = key});
 }
@@ -160,26 +159,30 @@ static void on_walked(void *data, const GError *error G_GNUC_UNUSED) {
     on_changed(data);
 }
 
-Harvest *harvest_start(Task *parent, Site *site, HarvestKind kind, guint64 key_limit) {
+Harvest *harvest_start(Task *parent, Site *site, const HarvestSetup *setup) {
     static const WalkVisitor visitor = {visit, has_room, on_lane_failed};
     static const Procedure *const procedures[REAPER_COUNT] = {
         &reference_procedure, &session_hash_procedure, &ttl_rule_procedure, &custom_id_procedure};
     Harvest *harvest = g_new(Harvest, 1);
-    *harvest = (Harvest){task_new(parent, harvest, g_free), site, .kind = kind};
+    *harvest = (Harvest){task_new(parent, harvest, g_free), site, setup->kind,
+                         .scratch = writer_scratch(setup->writer)};
 
     /* What waits to settle bounds the speed of a purge. A watcher needs some of that memory. */
     size_t reference_capacity = (site->owners ? 12 : 34) * MEBIBYTE;
     for (ReaperRole role = 0; role < REAPER_COUNT; role++)
         harvest->reapers[role] =
-            reaper_new(harvest->task, site, procedures[role], TRIGGER_SWEEP,
-                       role == REFERENCES ? reference_capacity : 4 * MEBIBYTE, on_changed, harvest);
+            reaper_new(harvest->task, site,
+                       &(ReaperSetup){procedures[role], setup->writer, TRIGGER_SWEEP,
+                                      role == REFERENCES ? reference_capacity : 4 * MEBIBYTE,
+                                      on_changed, harvest});
 
     harvest->intake = task_new(harvest->task, NULL, NULL);
     harvest->collections = collections_new(
         harvest->intake, site,
         &(CollectionsSetup){harvest->reapers[REFERENCES], harvest->reapers[CUSTOM_IDS],
-                            kind == HARVEST_CUSTOM_IDS, on_changed, harvest});
-    WalkOptions options = {site->ledger->layout, site->databases, .key_limit = key_limit,
+                            setup->buckets, setup->kind == HARVEST_CUSTOM_IDS, on_changed,
+                            harvest});
+    WalkOptions options = {site->ledger->layout, site->databases, .key_limit = setup->key_limit,
                            .mode = site->read_mode};
     harvest->walk = walk_start(harvest->intake, site->store, &options, &visitor, harvest);
     task_on_done(walk_task(harvest->walk), on_walked, harvest);

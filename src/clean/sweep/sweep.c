@@ -5,45 +5,107 @@
 #include "clean/reap/view.h"
 #include "clean/sweep/harvest.h"
 #include "clean/sweep/strays.h"
-#include "clean/write/writer.h"
+
 #include "redis/discovery.h"
 #include "survey/walk.h"
 
 struct Sweep {
     Task *task;
     Site *site;
+    Writer *writer;
+    Watcher *watcher;
     PassPlan plan;
-    Callback informed;
-    void *data;
     HarvestKind kind;
     Harvest *harvest; /* NULL before the first and after the last. */
     bool is_tidying;
 };
 
+/* The steps stand in the order that they run. */
+static void on_topology(void *data, const GError *error);
+static void on_vitals(void *data, const GError *error);
+static void on_strays_found(void *data, const GError *error);
 static void begin_harvests(Sweep *sweep);
+static void begin_cleaning(Sweep *sweep);
+static void harvest(Sweep *sweep, HarvestKind kind);
 static void on_harvested(void *data, const GError *error);
+static void tidy(Sweep *sweep);
 
 VitalsDepth sweep_vitals_depth(const CleanOptions *options) {
     return options->read_from_replica ? VITALS_REPLICAS : VITALS_EVENTS;
 }
 
-static void harvest(Sweep *sweep, HarvestKind kind) {
-    guint64 limit = sweep->plan.key_limit;
-    if (kind == HARVEST_SAMPLE && (limit == 0 || limit > OPENING_SAMPLE_KEYS))
-        limit = OPENING_SAMPLE_KEYS;
-    sweep->kind = kind;
-    sweep->site->is_opening = kind == HARVEST_SAMPLE;
-    sweep->harvest = harvest_start(sweep->task, sweep->site, kind, limit);
-    task_on_done(harvest_task(sweep->harvest), on_harvested, sweep);
+Sweep *sweep_start(Task *parent, Site *site, Writer *writer, Watcher *watcher, PassPlan plan) {
+    Sweep *sweep = g_new(Sweep, 1);
+    *sweep = (Sweep){task_new(parent, sweep, g_free), site, writer, watcher, .plan = plan};
+    site_begin_pass(site);
+    writer_begin_pass(writer);
+    task_on_done(discovery_refresh(sweep->task, site->store), on_topology, sweep);
+    return sweep;
 }
 
-static void on_tidied(void *data, const GError *error G_GNUC_UNUSED) {
-    task_finish(((Sweep *)data)->task, NULL);
+static void on_topology(void *data, const GError *error) {
+    Sweep *sweep = data;
+    Site *site = sweep->site;
+    if (error) {
+        site->ledger->errors++;
+        pass_add_problem(site->pass, error->code, error->message);
+        task_finish(sweep->task, NULL);
+        return;
+    }
+    task_on_done(vitals_read(sweep->task, site->store, NULL, sweep_vitals_depth(site->options)),
+                 on_vitals, sweep);
 }
 
-static void tidy(Sweep *sweep) {
-    sweep->is_tidying = true;
-    task_on_done(scratch_flush(sweep->task, writer_scratch(sweep->site->writer)), on_tidied, sweep);
+static void require_whole_cluster(Site *site) {
+    const Topology *topology = store_topology(site->store);
+    for (guint slot = 0; slot < SLOT_COUNT; slot++)
+        if (!topology_owner(topology, slot)) {
+            pass_add_problem(site->pass, FAULT_INCOMPLETE, UNSERVED_SLOTS);
+            return;
+        }
+}
+
+static void on_vitals(void *data, const GError *error G_GNUC_UNUSED) {
+    Sweep *sweep = data;
+    Site *site = sweep->site;
+    site->pass->expected_keys = walk_expected_keys(site->store, site->databases);
+    require_whole_cluster(site);
+    if (sweep->watcher) {
+        watcher_follow_topology(sweep->watcher);
+        watcher_check_settings(sweep->watcher);
+    }
+    task_on_done(strays_find(sweep->task, site), on_strays_found, sweep);
+}
+
+static void on_strays_found(void *data, const GError *error G_GNUC_UNUSED) {
+    begin_harvests(data);
+}
+
+/* Whatever has really been written stays counted; the rest will be met again. */
+static void forget_unwritten(const Site *site, Tally *tally) {
+    for (Counter counter = 0; counter < COUNTER_COUNT; counter++)
+        if (site->options->dry_run || counter_group(counter) == GROUP_KEPT)
+            tally->counts[counter] = 0;
+}
+
+static void begin_harvests(Sweep *sweep) {
+    Site *site = sweep->site;
+    Pass *pass = site->pass;
+    site->troubles = 0;
+    pass->scanned_keys = 0;
+    forget_unwritten(site, &pass->tally);
+    for (guint i = 0; site->options->dry_run && i < pass->rule_counts->len; i++)
+        g_array_index(pass->rule_counts, guint64, i) = 0;
+    for (guint i = 0; i < site->scopes->len; i++) {
+        Scope *scope = site->scopes->pdata[i];
+        forget_unwritten(site, &scope->pass);
+        scope->census = (Census){0};
+        scope->notes = (PassNotes){.looks_partial = scope->notes.looks_partial};
+    }
+    if (site->options->trust_view)
+        begin_cleaning(sweep);
+    else
+        harvest(sweep, HARVEST_SAMPLE);
 }
 
 /* Partial hashes go in a walk of their own, so that this same pass finds their references dead. */
@@ -54,6 +116,18 @@ static void begin_cleaning(Sweep *sweep) {
         harvest(sweep, HARVEST_HASHES);
     else
         harvest(sweep, HARVEST_ALL);
+}
+
+static void harvest(Sweep *sweep, HarvestKind kind) {
+    guint64 limit = sweep->plan.key_limit;
+    if (kind == HARVEST_SAMPLE && (limit == 0 || limit > OPENING_SAMPLE_KEYS))
+        limit = OPENING_SAMPLE_KEYS;
+    sweep->kind = kind;
+    sweep->site->is_opening = kind == HARVEST_SAMPLE;
+    Buckets *buckets = sweep->watcher ? watcher_buckets(sweep->watcher) : NULL;
+    sweep->harvest = harvest_start(sweep->task, sweep->site,
+                                   &(HarvestSetup){kind, limit, sweep->writer, buckets});
+    task_on_done(harvest_task(sweep->harvest), on_harvested, sweep);
 }
 
 static void judge_opening(Sweep *sweep) {
@@ -106,81 +180,21 @@ static void on_harvested(void *data, const GError *error G_GNUC_UNUSED) {
     }
 }
 
-/* Whatever has really been written stays counted; the rest will be met again. */
-static void forget_unwritten(const Site *site, Tally *tally) {
-    for (Counter counter = 0; counter < COUNTER_COUNT; counter++)
-        if (site->options->dry_run || counter_group(counter) == GROUP_KEPT)
-            tally->counts[counter] = 0;
+static void on_tidied(void *data, const GError *error G_GNUC_UNUSED) {
+    task_finish(((Sweep *)data)->task, NULL);
 }
 
-static void begin_harvests(Sweep *sweep) {
+static void tidy(Sweep *sweep) {
+    sweep->is_tidying = true;
+    task_on_done(scratch_flush(sweep->task, writer_scratch(sweep->writer)), on_tidied, sweep);
+}
+
+Pass *sweep_conclude(Sweep *sweep, bool *lifted_halt) {
     Site *site = sweep->site;
-    Pass *pass = site->pass;
-    site->troubles = 0;
-    pass->scanned_keys = 0;
-    forget_unwritten(site, &pass->tally);
-    for (guint i = 0; site->options->dry_run && i < pass->rule_counts->len; i++)
-        g_array_index(pass->rule_counts, guint64, i) = 0;
-    for (guint i = 0; i < site->scopes->len; i++) {
-        Scope *scope = site->scopes->pdata[i];
-        forget_unwritten(site, &scope->pass);
-        scope->census = (Census){0};
-        scope->notes = (PassNotes){.looks_partial = scope->notes.looks_partial};
-    }
-    if (site->options->trust_view)
-        begin_cleaning(sweep);
-    else
-        harvest(sweep, HARVEST_SAMPLE);
-}
-
-static void require_whole_cluster(Site *site) {
-    const Topology *topology = store_topology(site->store);
-    for (guint slot = 0; slot < SLOT_COUNT; slot++)
-        if (!topology_owner(topology, slot)) {
-            pass_add_problem(site->pass, FAULT_INCOMPLETE, UNSERVED_SLOTS);
-            return;
-        }
-}
-
-static void on_strays_found(void *data, const GError *error G_GNUC_UNUSED) {
-    begin_harvests(data);
-}
-
-static void on_vitals(void *data, const GError *error G_GNUC_UNUSED) {
-    Sweep *sweep = data;
-    Site *site = sweep->site;
-    site->pass->expected_keys = walk_expected_keys(site->store, site->databases);
-    require_whole_cluster(site);
-    sweep->informed(sweep->data);
-    task_on_done(strays_find(sweep->task, site), on_strays_found, sweep);
-}
-
-static void on_topology(void *data, const GError *error) {
-    Sweep *sweep = data;
-    Site *site = sweep->site;
-    if (error) {
-        site->ledger->errors++;
-        pass_add_problem(site->pass, error->code, error->message);
-        task_finish(sweep->task, NULL);
-        return;
-    }
-    task_on_done(vitals_read(sweep->task, site->store, NULL, sweep_vitals_depth(site->options)),
-                 on_vitals, sweep);
-}
-
-Sweep *sweep_start(Task *parent, Site *site, const PassPlan *plan, Callback informed, void *data) {
-    Sweep *sweep = g_new(Sweep, 1);
-    *sweep = (Sweep){task_new(parent, sweep, g_free), site, *plan, informed, .data = data};
-    site->read_mode = site->options->read_from_replica ? ROUND_STALE : ROUND_PACED;
-    site->hunch = hunch_new();
-    writer_begin_pass(site->writer);
-    for (guint i = 0; i < site->scopes->len; i++) {
-        Scope *scope = site->scopes->pdata[i];
-        scope->pass = (Tally){0};
-        scope->notes = (PassNotes){0};
-    }
-    task_on_done(discovery_refresh(sweep->task, site->store), on_topology, sweep);
-    return sweep;
+    bool was_whole =
+        !sweep->plan.is_view_check && sweep->plan.key_limit == 0 && site->pass->fault == 0;
+    *lifted_halt = view_conclude(site, was_whole);
+    return site_end_pass(site, was_whole);
 }
 
 Task *sweep_task(Sweep *sweep) {

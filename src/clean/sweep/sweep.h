@@ -2,14 +2,16 @@
  * events have missed. */
 #pragma once
 
-#include "clean/shared/site.h"
+#include "clean/watch/watcher.h"
 #include "redis/vitals.h"
 
 typedef struct Sweep Sweep;
 
-/* Fills in the site's pass. `informed` runs once the nodes' vitals have been read. */
-Sweep *sweep_start(Task *parent, Site *site, const PassPlan *plan, Callback informed, void *data);
+/* Begins the site's pass. `watcher`, which may be NULL, is told of the nodes and buckets met. */
+Sweep *sweep_start(Task *parent, Site *site, Writer *writer, Watcher *watcher, PassPlan plan);
 Task *sweep_task(Sweep *sweep); /* Finishes without an error: problems are in the pass. */
 const char *sweep_limit(const Sweep *sweep);
+/* Ends the pass as the task ends, however it does. The caller releases the pass. */
+Pass *sweep_conclude(Sweep *sweep, bool *lifted_halt);
 
 VitalsDepth sweep_vitals_depth(const CleanOptions *options);

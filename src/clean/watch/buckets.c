@@ -1,6 +1,5 @@
 #include "clean/watch/buckets.h"
 
-#include "clean/reap/references.h"
 #include "redis/cursor.h"
 
 enum {

@@ -1,8 +1,8 @@
-/* leads.h: follows sessions that events point to until their hash is gone, and then finds their
- * references without a scan. */
+/* leads.h: follows sessions that events point to until their hash is gone, and then has their
+ * references traced and reaped. */
 #pragma once
 
-#include "clean/shared/site.h"
+#include "clean/write/writer.h"
 
 typedef enum {
     LEAD_NOTE,   /* Only note its owners, while it still has its hash. */
@@ -12,6 +12,6 @@ typedef enum {
 
 typedef struct Leads Leads;
 
-Leads *leads_new(Task *parent, Site *site);
+Leads *leads_new(Task *parent, Site *site, Writer *writer);
 /* False if there is no room: the lead is then left to the sweep. */
 bool leads_add(Leads *leads, LeadKind kind, Trigger trigger, Scope *scope, Bytes id);

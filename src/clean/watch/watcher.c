@@ -1,8 +1,7 @@
 #include "clean/watch/watcher.h"
 
 #include "base/log.h"
-#include "clean/shared/owners.h"
-#include "clean/watch/buckets.h"
+
 #include "clean/watch/canary.h"
 #include "redis/subscription.h"
 
@@ -22,8 +21,8 @@ typedef struct {
 struct Watcher {
     Task *task;
     Site *site;
-    Owners *owners;
     Leads *leads;
+    Buckets *buckets;
     GHashTable *listeners; /* By Node. Their tasks own them. */
     Timer *shed;
 };
@@ -48,7 +47,7 @@ static bool read_database(Bytes channel, int *database) {
 /* Returns false if the event had to be dropped. */
 static bool respond(Watcher *watcher, Scope *scope, KeyName name) {
     if (name.kind == KEY_BUCKET)
-        buckets_expired(watcher->site->buckets, scope, name.subject);
+        buckets_expired(watcher->buckets, scope, name.subject);
     else if (name.kind == KEY_SENTINEL)
         return leads_add(watcher->leads, LEAD_FOLLOW, TRIGGER_EVENT, scope, name.subject);
     else if (name.kind == KEY_SESSION || name.kind == KEY_REDISSON_SESSION)
@@ -130,18 +129,21 @@ void watcher_check_settings(Watcher *watcher) {
 static void watcher_free(void *data) {
     Watcher *watcher = data;
     g_hash_table_unref(watcher->listeners);
-    owners_free(watcher->owners);
+
     g_free(watcher);
 }
 
-Watcher *watcher_new(Task *parent, Site *site) {
+Watcher *watcher_new(Task *parent, Site *site, Writer *writer) {
     Watcher *watcher = g_new(Watcher, 1);
-    *watcher = (Watcher){task_new(parent, watcher, watcher_free), site, owners_new(),
+    *watcher = (Watcher){task_new(parent, watcher, watcher_free), site,
                          .listeners = g_hash_table_new(NULL, NULL)};
-    watcher->leads = leads_new(watcher->task, site);
+    watcher->leads = leads_new(watcher->task, site, writer);
     watcher->shed = timer_new(watcher->task, on_shed, watcher);
-    site->owners = watcher->owners;
-    site->buckets = buckets_new(watcher->task, site, watcher->leads, on_dropped, watcher);
+    watcher->buckets = buckets_new(watcher->task, site, watcher->leads, on_dropped, watcher);
     watcher_follow_topology(watcher);
     return watcher;
+}
+
+Buckets *watcher_buckets(Watcher *watcher) {
+    return watcher->buckets;
 }

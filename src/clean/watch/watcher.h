@@ -2,12 +2,12 @@
  * only a hint: it decides what is looked at, never what is removed. */
 #pragma once
 
-#include "clean/shared/site.h"
+#include "clean/watch/buckets.h"
 
 typedef struct Watcher Watcher;
 
-/* Sets the site's owners and buckets. */
-Watcher *watcher_new(Task *parent, Site *site);
+Watcher *watcher_new(Task *parent, Site *site, Writer *writer);
+Buckets *watcher_buckets(Watcher *watcher);
 /* Subscribes on new primaries and leaves former ones, or all once the site is stopping. */
 void watcher_follow_topology(Watcher *watcher);
 /* For when the primaries' vitals have just been read. */

@@ -1,6 +1,6 @@
 #include "clean/write/receipts.h"
 
-#include "clean/reap/ttls.h"
+#include "clean/shared/ttl_rule.h"
 
 typedef struct {
     Outcome outcome;

@@ -1,4 +1,4 @@
-/* receipts.h: for the writer alone: sums up writes into outcomes, for the ledger and audit. */
+/* receipts.h: sums up writes into outcomes, for the ledger and audit. */
 #pragma once
 
 #include "clean/write/writes.h"

@@ -2,7 +2,7 @@
 
 #include "base/fault.h"
 #include "base/log.h"
-#include "clean/reap/ttls.h"
+#include "clean/shared/ttl_rule.h"
 #include "redis/vitals.h"
 
 enum {
@@ -44,15 +44,6 @@ typedef struct {
     const Node *asked; /* The node that `is_unheard` is about. */
     bool is_unheard;
 } Plan;
-
-static guint slot_of(const Trial *trial, const Suspect *suspect) {
-    const Topology *topology = store_topology(trial->site->store);
-    return topology->is_cluster ? slot_of_key(trial_key(trial, suspect)) : 0;
-}
-
-static Node *node_of(const Trial *trial, const Suspect *suspect) {
-    return topology_owner(store_topology(trial->site->store), slot_of(trial, suspect));
-}
 
 static void add(GArray *writes, Method method, Suspect *first, guint count, Node *node) {
     Write write = {method, first, count, node, 0};
@@ -101,7 +92,7 @@ static void plan_key(Plan *plan, Suspect *suspect, Node *node) {
         if (last && last->method == BY_UNLINK && last->first + last->count == suspect &&
             last->count < KEYS_PER_UNLINK && last->first->kind == suspect->kind &&
             last->first->scope == suspect->scope && last->node == node &&
-            slot_of(plan->trial, last->first) == slot_of(plan->trial, suspect))
+            trial_slot(plan->trial, last->first) == trial_slot(plan->trial, suspect))
             last->count++;
         else
             add(plan->writes, BY_UNLINK, suspect, 1, node);
@@ -151,7 +142,7 @@ static void plan_hash(Plan *plan, Suspect *suspect, Node *node) {
 GArray *writes_plan(Trial *trial, Means *means) {
     Plan plan = {trial, means, .writes = g_array_new(FALSE, FALSE, sizeof(Write))};
     FOR_EACH_PENDING (suspect, trial->batch) {
-        Node *node = node_of(trial, suspect);
+        Node *node = trial_node(trial, suspect);
         if (suspect->kind == KEY_FOREIGN)
             add(plan.writes, means->refused[BY_RULE_SCRIPT] ? BY_RULE_EXPIRE : BY_RULE_SCRIPT,
                 suspect, 1, node);
@@ -169,7 +160,7 @@ GArray *writes_plan_put_back(Trial *trial, const Means *means) {
     GArray *writes = g_array_new(FALSE, FALSE, sizeof(Write));
     FOR_EACH_PENDING (suspect, trial->batch)
         add(writes, means->refused[BY_PUT_BACK_SCRIPT] ? BY_PUT_BACK : BY_PUT_BACK_SCRIPT, suspect,
-            1, node_of(trial, suspect));
+            1, trial_node(trial, suspect));
     return writes;
 }
 
@@ -193,7 +184,7 @@ static guint add_rule(const Write *write, const Trial *trial, Round *round, Byte
 /* Adds the command but for its members and further keys. */
 static guint add_head(const Write *write, const Trial *trial, const Means *means, Round *round) {
     const Suspect *suspect = write->first;
-    guint slot = slot_of(trial, suspect);
+    guint slot = trial_slot(trial, suspect);
     Bytes key = trial_key(trial, suspect);
     guint command = 0;
     HashFacts hash = {0};

@@ -1,4 +1,4 @@
-/* writes.h: for the writer alone: which command carries out each verdict. */
+/* writes.h: which command carries out each verdict. */
 #pragma once
 
 #include "clean/shared/trial.h"
@@ -27,7 +27,9 @@ typedef struct {
     guint command;
 } Write;
 
+/* What all of one writer's writes share. */
 typedef struct {
+    Recorder recorder;
     Budget *budget;
     Scratch *scratch;
     bool refused[METHOD_COUNT]; /* By the server, since the pass began. */

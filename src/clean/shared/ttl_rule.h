@@ -1,10 +1,7 @@
-/* ttls.h: the evidence that it takes to change a key's TTL, or to remove a partial session. */
+/* ttl_rule.h: which keys a TTL rule covers, and the TTL that it gives them. */
 #pragma once
 
-#include "clean/shared/trial.h"
-
-extern const Procedure session_hash_procedure;
-extern const Procedure ttl_rule_procedure;
+#include "clean/options.h"
 
 /* The first rule that matches, or NULL. No rule covers our keys or anything like Spring's. */
 const TtlRule *ttl_rule_for(const CleanOptions *options, Bytes key);

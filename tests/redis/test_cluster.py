@@ -230,3 +230,20 @@ def test_scans_go_to_replicas_but_a_lagging_one_condemns_nothing(springclean, st
     litter.assert_live_sessions_are_whole()
     springclean.sweep(cluster)
     litter.assert_gone()
+
+
+def test_a_fork_holds_removals_on_its_own_node_only(springclean, cluster):
+    """In a large cluster, some node is always saving."""
+    saving, *others = cluster.primaries
+    litter = Litter(cluster)
+    clean = snapshot(*others)
+    expected = litter.drop(90)
+    held = snapshot(saving)
+
+    with saving.forked():
+        sweep = springclean.start_sweep(cluster)
+        sweep.wait_for(lambda: snapshot(*others) == clean, "the other nodes to be cleaned")
+        assert snapshot(saving) == held
+
+    assert counts(sweep.wait().json) == expected
+    litter.assert_gone()

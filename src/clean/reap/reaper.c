@@ -9,7 +9,7 @@ enum {
     SMALLEST_BATCH = 16,
 };
 #define GATHER_FOR (20 * MILLISECOND)
-#define RETRY_AFTER SECOND /* Time to learn of a new topology. */
+#define RETRY_AFTER SECOND /* Time to learn of a new topology, or of a fork's end. */
 #define ASK_WRITER_EVERY (100 * MILLISECOND)
 
 /* Batches in the order in which they fall due. */
@@ -27,7 +27,8 @@ struct Reaper {
     Line fresh;
     Line doubted; /* Both wait for a first look. */
     Line settling;
-    Line deferred; /* Both wait for a second. */
+    Line postponed;
+    Line deferred; /* All three wait for a second. */
     size_t weight;
     guint first_looks;
     guint second_looks;
@@ -80,6 +81,8 @@ static void sort_out(Trial *trial) {
     FOR_EACH_SUSPECT (suspect, trial->batch) {
         if (suspect->fate == FATE_PENDING)
             enqueue(reaper, &reaper->settling, trial->batch, suspect, now);
+        else if (suspect->fate == FATE_POSTPONED)
+            enqueue(reaper, &reaper->postponed, trial->batch, suspect, now);
         else if (suspect->fate == FATE_DEFERRED)
             enqueue(reaper, &reaper->deferred, trial->batch, suspect, now);
         else if (suspect->fate == FATE_AGAIN && ++suspect->attempts < MOST_ATTEMPTS)
@@ -107,6 +110,12 @@ static void after_write(Trial *trial) {
 
 static void after_second_look(Trial *trial) {
     writer_write(((Reaper *)trial->owner)->setup.writer, trial, after_write);
+}
+
+static void take_second_look(Trial *trial) {
+    const Reaper *reaper = trial->owner;
+    writer_postpone(reaper->setup.writer, trial);
+    reaper->setup.procedure->second_look(trial);
 }
 
 static void begin(Reaper *reaper, Line *line, TrialStep step, TrialStep conclude) {
@@ -147,7 +156,7 @@ static void begin_second_looks(Reaper *reaper, Line *line) {
             return;
         }
         reaper->second_looks++;
-        begin(reaper, line, reaper->setup.procedure->second_look, after_second_look);
+        begin(reaper, line, take_second_look, after_second_look);
         /* The budget pays for one such batch in this time. Looking at more would be wasted. */
         Batch *next = g_queue_peek_head(&line->batches);
         if (next && line == &reaper->deferred)
@@ -161,8 +170,10 @@ static void pump(void *data) {
         return;
     reaper->limit = NULL;
     begin_second_looks(reaper, &reaper->deferred);
-    if (reaper->deferred.batches.length == 0)
+    if (reaper->deferred.batches.length == 0) {
         begin_second_looks(reaper, &reaper->settling);
+        begin_second_looks(reaper, &reaper->postponed);
+    }
     begin_first_looks(reaper, &reaper->doubted);
     begin_first_looks(reaper, &reaper->fresh);
     reaper->setup.changed(reaper->setup.data);
@@ -183,12 +194,17 @@ guint reaper_setbacks(const Reaper *reaper) {
 }
 
 const char *reaper_limit(const Reaper *reaper) {
-    return reaper->limit || reaper->deferred.batches.length == 0 ? reaper->limit : "event budget";
+    if (reaper->limit)
+        return reaper->limit;
+    if (reaper->deferred.batches.length > 0)
+        return "event budget";
+    return reaper->postponed.batches.length > 0 ? "fork" : NULL;
 }
 
 static void reaper_free(void *data) {
     Reaper *reaper = data;
-    Line *lines[] = {&reaper->fresh, &reaper->doubted, &reaper->settling, &reaper->deferred};
+    Line *lines[] = {&reaper->fresh, &reaper->doubted, &reaper->settling, &reaper->postponed,
+                     &reaper->deferred};
     for (size_t i = 0; i < G_N_ELEMENTS(lines); i++)
         g_queue_clear_full(&lines[i]->batches, (GDestroyNotify)batch_free);
     g_free(reaper);
@@ -205,6 +221,7 @@ Reaper *reaper_new(Task *parent, Site *site, const ReaperSetup *setup) {
                  .fresh = {.wait = GATHER_FOR, .batch_size = BATCH_SIZE},
                  .doubted = {.wait = RETRY_AFTER, .batch_size = BATCH_SIZE},
                  .settling = {.wait = site->options->settle, .batch_size = BATCH_SIZE},
+                 .postponed = {.wait = RETRY_AFTER, .batch_size = BATCH_SIZE},
                  .deferred = {.wait = ASK_WRITER_EVERY,
                               .batch_size = (guint)CLAMP(affordable, SMALLEST_BATCH, BATCH_SIZE)}};
     reaper->pump = timer_new(reaper->task, pump, reaper);

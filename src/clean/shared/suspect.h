@@ -4,11 +4,12 @@
 #include "clean/shared/site.h"
 
 typedef enum {
-    FATE_PENDING,  /* Goes on to the next step. */
-    FATE_SETTLED,  /* Kept or written: nothing more to do. */
-    FATE_AGAIN,    /* In doubt for now: starts over from its first look. */
-    FATE_GIVEN_UP, /* In doubt: left for the next pass. */
-    FATE_DEFERRED, /* Over the event budget: gets another second look shortly. */
+    FATE_PENDING,   /* Goes on to the next step. */
+    FATE_SETTLED,   /* Kept or written: nothing more to do. */
+    FATE_AGAIN,     /* In doubt for now: starts over from its first look. */
+    FATE_GIVEN_UP,  /* In doubt: left for the next pass. */
+    FATE_DEFERRED,  /* Over the event budget: gets another second look shortly. */
+    FATE_POSTPONED, /* Its node has forked: its second look has to wait. */
 } Fate;
 
 typedef struct {

@@ -29,6 +29,18 @@ typedef struct {
 static void on_written(void *data);
 static void finish(void *data);
 
+/* Bulk removal spares them: every page that we touch is copied, and drained tables do not shrink.
+ */
+static GPtrArray *forked_primaries(const Site *site, Trigger trigger) {
+    const GPtrArray *primaries = store_topology(site->store)->primaries;
+    bool is_bulk_removal = trigger == TRIGGER_SWEEP && !site->is_opening && !site->options->dry_run;
+    GPtrArray *forked = g_ptr_array_new();
+    for (guint i = 0; is_bulk_removal && i < primaries->len; i++)
+        if (vitals_has_forked(primaries->pdata[i]))
+            g_ptr_array_add(forked, primaries->pdata[i]);
+    return forked;
+}
+
 const char *writer_objection(const Writer *writer, Trigger trigger) {
     const Site *site = writer->site;
     if (trigger == TRIGGER_SWEEP && site->is_opening)
@@ -38,13 +50,16 @@ const char *writer_objection(const Writer *writer, Trigger trigger) {
     if (writer->means.recorder.keeps_up &&
         !writer->means.recorder.keeps_up(writer->means.recorder.data))
         return "audit trail";
-    /* During a fork every page that we touch is copied, and drained tables do not shrink. */
-    const GPtrArray *primaries = store_topology(site->store)->primaries;
-    for (guint i = 0; trigger == TRIGGER_SWEEP && !site->options->dry_run && i < primaries->len;
-         i++)
-        if (vitals_has_forked(primaries->pdata[i]))
-            return "fork";
-    return NULL;
+    g_autoptr(GPtrArray) forked = forked_primaries(site, trigger);
+    return forked->len > 0 && forked->len == store_topology(site->store)->primaries->len ? "fork"
+                                                                                         : NULL;
+}
+
+void writer_postpone(const Writer *writer, Trial *trial) {
+    g_autoptr(GPtrArray) forked = forked_primaries(writer->site, trial->trigger);
+    FOR_EACH_PENDING (suspect, trial->batch)
+        if (forked->len > 0 && g_ptr_array_find(forked, trial_node(trial, suspect), NULL))
+            suspect->fate = FATE_POSTPONED;
 }
 
 static void hold_back(const Writer *writer, Trial *trial) {

@@ -15,6 +15,8 @@ void writer_begin_pass(Writer *writer);
 
 /* Why a second look should wait, in a word or two, or NULL. */
 const char *writer_objection(const Writer *writer, Trigger trigger);
+/* Before a second look: postpones the suspects whose nodes should not be written to now. */
+void writer_postpone(const Writer *writer, Trial *trial);
 /* Carries out the verdicts of the pending suspects, leaves none pending, and calls `next`. */
 void writer_write(Writer *writer, Trial *trial, TrialStep next);
 

@@ -26,6 +26,7 @@ LUA = "Lua loops"
 SHELL_SAMPLE = 300  # dead logins
 PACE_WINDOW_S = 8
 LAG_NOTICED_S = 7
+RIVAL_SCRIPT = "for i = 1, 500000 do end"  # a few milliseconds
 
 
 def ours(
@@ -153,6 +154,21 @@ def paced(
     return client.figures if client else {"server_share": 100 * share}
 
 
+def crowded(trial: Trial, percent: int) -> Figures:
+    """Another client would take the whole thread, so only the commands' own time tells ours."""
+    with loaded("redis7", Recipe().scaled(trial.scale)) as deployment:
+        node = deployment.primaries[0]
+        rival = ["redis-cli", "-p", node.port, "-r", -1, "EVAL_RO", RIVAL_SCRIPT, 0]
+        window_s = PACE_WINDOW_S * min(trial.scale, 1)
+        with background(rival), background(trial.command("sweep", deployment.url, f"{percent}%")):
+            time.sleep(window_s / 4)
+            node.call("CONFIG", "RESETSTAT")
+            time.sleep(window_s)
+            spent = node.info("commandstats")
+    del spent["cmdstat_eval_ro"]
+    return {"server_share": sum(row["usec"] for row in spent.values()) / (window_s * 1e4)}
+
+
 def pace(trial: Trial) -> None:
     for percent, tolerance in ((5, 2), (25, 5)):
         for delay_ms in (0, 2):
@@ -163,6 +179,8 @@ def pace(trial: Trial) -> None:
             )
     behind = trial.row("pace 25%, replica lags", lambda: paced(trial, 25, lags=True), once=True)
     trial.target("share while a replica lags, %", behind["server_share"], "<=", 10)
+    busy = trial.row("pace 25%, server busy", lambda: crowded(trial, 25), once=True)
+    trial.target("share while another client fills the thread, %", busy["server_share"], "<=", 12.5)
     alone = trial.row("second client alone", lambda: paced(trial, 0, bystander=True), once=True)
     beside = trial.row("second client at 5%", lambda: paced(trial, 5, bystander=True), once=True)
     trial.target("rise in its p99, ms", beside["p99_ms"] - alone["p99_ms"], "<=", 1)

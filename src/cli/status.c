@@ -4,6 +4,7 @@
 #include "cli/output.h"
 #include "control/last_pass.h"
 #include "control/lease.h"
+#include "control/pause.h"
 
 #include <stdio.h>
 
@@ -158,21 +159,23 @@ static bool run(Context *context, GError **error) {
         return false;
     g_autoptr(json_t) scopes = json_array();
     g_autoptr(GArray) databases = store_databases(store);
+    /* The pause is worth showing even while the leases' shard is dead. */
+    bool is_whole = true;
     for (guint i = 0; i < databases->len; i++)
-        for (char **space = context->config->namespaces; *space; space++)
-            if (!add_scope(scopes, context, store, *space, g_array_index(databases, int, i), error))
-                return false;
+        for (char **space = context->config->namespaces; *space && is_whole; space++)
+            is_whole =
+                add_scope(scopes, context, store, *space, g_array_index(databases, int, i), error);
 
     g_autofree char *until = pause_holds(&pause) ? pause_end(&pause) : NULL;
-    g_autoptr(json_t) status =
-        json_pack("{sb so sO}", "paused", until != NULL, "pause",
-                  until ? json_pack("{ss ss}", "by", pause.by, "until", until) : json_null(),
-                  "namespaces", scopes);
+    g_autoptr(json_t) status = json_pack(
+        "{sb so sO}", "paused", until != NULL, "pause",
+        until ? json_pack("{ss ss}", "by", pause_author(&pause), "until", until) : json_null(),
+        "namespaces", scopes);
     if (context_has(context, "json"))
         print_json(status);
     else
         print_status(json_object_get(status, "pause"), scopes);
-    return true;
+    return is_whole;
 }
 
 const Command status_command = {

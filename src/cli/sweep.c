@@ -35,8 +35,10 @@ static void on_time_up(void *sweep) {
     stop(sweep, "stopped at --max-time");
 }
 
-static void on_pause(void *data, const GError *error G_GNUC_UNUSED) {
+static void on_pause_changed(void *data) {
     Sweep *sweep = data;
+    if (!pause_holds(&sweep->pause))
+        return;
     g_autofree char *reason = pause_describe(&sweep->pause);
     stop(sweep, reason);
 }
@@ -66,7 +68,7 @@ static Pass *clean(Sweep *sweep, const CleanerSetup *setup, Micros deadline) {
     stop_on_signals(sweep);
     if (deadline)
         timer_start(timer_new(sweep->task, on_time_up, sweep), MAX(deadline - clock_now(), 0));
-    task_on_done(pause_await(sweep->task, sweep->store, &sweep->pause), on_pause, sweep);
+    pause_watch(sweep->task, sweep->store, &sweep->pause, false, on_pause_changed, sweep);
 
     sweep->cleaner = cleaner_new(sweep->task, setup);
     Task *cleaning = cleaner_task(sweep->cleaner);

@@ -45,6 +45,7 @@ char *acl_rule(const Config *config) {
         {watches, "&__keyevent@*__:expired +psubscribe"},
         {true, "+ping +info +time +select +client|setname"},
         {true, "+cluster|info +cluster|slots +cluster|nodes +cluster|countkeysinslot"},
+        {true, "&springclean:peers +subscribe +pubsub|numsub"},
         {config->clean.read_from_replica, "+readonly"},
         {true, "+scan +sscan +zscan +type +exists +pttl +get +mget +strlen +hmget +hscan +zscore"},
         {!config->clean.dry_run, "+rename +unlink +srem +zrem +sadd +set +pexpire"},

@@ -5,6 +5,10 @@
 /* With a poll, this makes a takeover within 30 s of a kill, and survives two lost renewals. */
 #define LEASE_LASTS (20 * SECOND)
 #define RENEW_AFTER (5 * SECOND)
+#define GIVE_WAY_FOR HOUR
+/* How long a daemon that gives way leaves a released lease alone. Its holder comes back first. */
+#define HOLDER_WAITS (3 * CONTROL_POLL / 2)
+#define STANDBY_WAITS (7 * CONTROL_POLL / 2)
 
 enum {
     /* Hosts that cannot get a lease begin to clean after a random number of polls, up to this. */
@@ -14,11 +18,11 @@ enum {
 struct Leases {
     Task *task;
     Store *store;
-    Pause *pause;
     bool is_dry_run;
     GPtrArray *all;
     char *our_text; /* What our leases hold. No other process's is the same. */
     guint failures_allowed;
+    Micros gives_way_until;
 };
 
 typedef struct {
@@ -47,6 +51,7 @@ static Lease *lease_at(const Leases *leases, guint index) {
 static void decide(Lease *lease, LeaseState state) {
     lease->state = state;
     lease->failures = 0;
+    lease->released_at = 0;
     g_clear_pointer(&lease->holder, g_free);
 }
 
@@ -84,9 +89,15 @@ static void on_claimed(void *data, const GError *error) {
     claim_next(poll);
 }
 
+static bool may_claim(const Leases *leases, const Lease *lease) {
+    Micros wait = lease->state == LEASE_OURS ? HOLDER_WAITS : STANDBY_WAITS;
+    return lease->vacancy && (clock_now() >= leases->gives_way_until || lease->released_at == 0 ||
+                              clock_now() - lease->released_at > wait);
+}
+
 static void claim_next(Poll *poll) {
     const Leases *leases = poll->leases;
-    while (poll->next < poll->count && !lease_at(leases, poll->next)->vacancy)
+    while (poll->next < poll->count && !may_claim(leases, lease_at(leases, poll->next)))
         poll->next++;
     if (poll->next == poll->count) {
         task_finish(poll->task, g_steal_pointer(&poll->failure));
@@ -131,6 +142,10 @@ static void renew(Poll *poll, bool is_due) {
 static void observe(const Leases *leases, Lease *lease, const redisReply *value) {
     g_autoptr(json_t) record = record_parse(value);
     g_clear_pointer(&lease->vacancy, g_free);
+    if (!field_is(record, "state", "released"))
+        lease->released_at = 0;
+    else if (lease->released_at == 0)
+        lease->released_at = clock_now();
     if (value_is(value, leases->our_text)) {
         decide(lease, LEASE_OURS);
     } else if (lease_is_held(value)) {
@@ -149,20 +164,21 @@ static void on_read(void *data, const Round *round) {
     Poll *poll = data;
     Leases *leases = poll->leases;
     Reply reply = round_reply(round, 0);
-    if (!value_is_array(reply.value, 1 + poll->count)) {
+    if (!value_is_array(reply.value, poll->count)) {
         for (guint i = 0; i < poll->count; i++)
             note_failure(leases, lease_at(leases, i));
         task_finish(poll->task, reply_error(&reply));
         return;
     }
-    pause_observe(leases->pause, reply.value->element[0], round_value(round, 1));
-    if (pause_holds(leases->pause) && value_is_nil(reply.value->element[0]) && !leases->is_dry_run)
-        pause_restore(leases->task, leases->store, leases->pause);
-
+    /* A dry run reads them only to know that Redis is there. */
+    if (leases->is_dry_run) {
+        task_finish(poll->task, NULL);
+        return;
+    }
     bool is_renewal_due = false;
     for (guint i = 0; i < poll->count; i++) {
         Lease *lease = lease_at(leases, i);
-        observe(leases, lease, reply.value->element[1 + i]);
+        observe(leases, lease, reply.value->element[i]);
         if (lease->vacancy && !poll->can_work)
             decide(lease, LEASE_UNDECIDED);
         is_renewal_due |= lease->state == LEASE_OURS &&
@@ -182,13 +198,12 @@ static void poll_free(void *data) {
 
 Task *leases_poll(Task *parent, Leases *leases, bool can_work) {
     Poll *poll = g_new(Poll, 1);
-    *poll = (Poll){task_new(parent, poll, poll_free), leases,
-                   .count = leases->is_dry_run ? 0 : leases->all->len, .can_work = can_work};
+    *poll =
+        (Poll){task_new(parent, poll, poll_free), leases, leases->all->len, .can_work = can_work};
     Round *round = record_round(poll->task, leases->store);
-    round_add_keyed(round, "MGET", BYTES(PAUSE_KEY));
-    for (guint i = 0; i < poll->count; i++)
+    round_add_keyed(round, "MGET", bytes_of(lease_at(leases, 0)->key));
+    for (guint i = 1; i < poll->count; i++)
         round_text(round, lease_at(leases, i)->key);
-    round_add_keyed(round, "PTTL", BYTES(PAUSE_KEY));
     round_send(round, on_read, poll);
     return poll->task;
 }
@@ -225,6 +240,16 @@ Task *leases_release(Task *parent, Leases *leases, Micros pass_at) {
     }
     on_released(release, NULL);
     return release->task;
+}
+
+bool leases_give_way(Leases *leases) {
+    leases->gives_way_until = clock_now() + GIVE_WAY_FOR;
+    for (guint i = 0; i < leases->all->len; i++)
+        if (lease_at(leases, i)->state == LEASE_OURS) {
+            leases_release(leases->task, leases, 0);
+            return true;
+        }
+    return false;
 }
 
 void leases_want(Leases *leases, const char *space, int database) {
@@ -272,11 +297,10 @@ static char *our_text(void) {
                                    (json_int_t)token));
 }
 
-Leases *leases_new(Task *parent, Store *store, Pause *pause, bool is_dry_run) {
+Leases *leases_new(Task *parent, Store *store, bool is_dry_run) {
     Leases *leases = g_new(Leases, 1);
     *leases = (Leases){.task = task_new(parent, leases, leases_free),
                        .store = store,
-                       .pause = pause,
                        .is_dry_run = is_dry_run,
                        .all = g_ptr_array_new_with_free_func(lease_free),
                        .our_text = our_text(),

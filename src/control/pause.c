@@ -1,118 +1,242 @@
 #include "control/pause.h"
 
+#include "base/log.h"
+
 /* A daemon that cannot reach Redis for longer than this misses the resume. */
 #define RESUME_LASTS (7 * DAY)
 /* A key that somebody wrote by hand may have no TTL. It holds while it is there. */
 #define WITHOUT_TTL (5 * CONTROL_POLL)
 
-typedef struct {
-    Task *task;
-    Store *store;
-    Pause *pause;
-    Timer *again; /* NULL for a single read. */
-} Reading;
+/* In slots 12069, 16195, 3872 and 7937. Version 0.1.0 knows only the first. */
+static const char *const places[PAUSE_PLACES] = {
+    RECORD_PREFIX "pause",
+    "springclean:{copy37}:pause",
+    "springclean:{copy34}:pause",
+    "springclean:{copy35}:pause",
+};
+
+static guint place_count(const Store *store) {
+    return store_topology(store)->is_cluster ? PAUSE_PLACES : 1;
+}
+
+/* Orders */
+
+static const PauseOrder *latest(const Pause *pause) {
+    const PauseOrder *found = &pause->seen[0];
+    for (const PauseOrder *order = pause->seen; order < pause->seen + PAUSE_PLACES; order++)
+        if (order->is_known && (!found->is_known || order->given_at > found->given_at))
+            found = order;
+    return found;
+}
+
+static bool is_resume(const PauseOrder *order) {
+    return order->ends_at == 0;
+}
 
 bool pause_holds(const Pause *pause) {
-    return clock_now() < pause->ends_at;
+    return clock_now() < latest(pause)->ends_at;
+}
+
+const char *pause_author(const Pause *pause) {
+    return latest(pause)->by;
 }
 
 char *pause_end(const Pause *pause) {
-    g_autoptr(GDateTime) end =
-        g_date_time_new_from_unix_utc((g_get_real_time() + pause->ends_at - clock_now()) / SECOND);
+    Micros left = latest(pause)->ends_at - clock_now();
+    g_autoptr(GDateTime) end = g_date_time_new_from_unix_utc((g_get_real_time() + left) / SECOND);
     return g_date_time_format_iso8601(end);
 }
 
 char *pause_describe(const Pause *pause) {
     g_autofree char *end = pause_end(pause);
-    return g_strdup_printf("paused by %s until %s", pause->by, end);
+    return g_strdup_printf("paused by %s until %s", pause_author(pause), end);
 }
 
-static void set_author(Pause *pause, const json_t *record) {
-    g_autofree char *by = record_text(record, "by");
+static PauseOrder order_new(Micros given_at, Micros ends_at, const char *author) {
+    PauseOrder order = {true, given_at, ends_at, ""};
     const char *end = NULL;
-    g_utf8_validate_len(by, MIN(strlen(by), sizeof pause->by - 1), &end);
-    g_strlcpy(pause->by, by, (size_t)(end - by) + 1);
+    g_utf8_validate_len(author, MIN(strlen(author), sizeof order.by - 1), &end);
+    g_strlcpy(order.by, author, (size_t)(end - author) + 1);
+    return order;
 }
 
-void pause_observe(Pause *pause, const redisReply *value, const redisReply *ttl) {
-    Bytes text;
-    if (!value_bytes(value, &text))
-        return;
+/* The server answered at some time after `asked_at`. The doubt goes in favour of a pause. */
+static PauseOrder order_read(const redisReply *value, const redisReply *ttl, Micros asked_at) {
     g_autoptr(json_t) record = record_parse(value);
-    if (field_is(record, "state", "resumed")) {
-        pause->ends_at = 0;
-        return;
-    }
-    /* Whatever else is there is a pause, even in a form that we do not know. */
+    g_autofree char *by = record_text(record, "by");
     gint64 ttl_ms = 0;
     bool has_ttl = value_integer(ttl, &ttl_ms) && ttl_ms != TTL_NONE;
-    pause->ends_at =
-        clock_now() + (has_ttl ? CLAMP(ttl_ms, 0, LONGEST_RECORD_MS) * MILLISECOND : WITHOUT_TTL);
-    set_author(pause, record);
+    Micros left = has_ttl ? CLAMP(ttl_ms, 0, LONGEST_RECORD_MS) * MILLISECOND : WITHOUT_TTL;
+    if (field_is(record, "state", "resumed"))
+        return order_new(asked_at - (has_ttl ? MAX(RESUME_LASTS - left, 0) : 0), 0, by);
+    /* Whatever else is there is a pause, even in a form that we do not know. One that does not
+     * tell its length counts as new. */
+    Micros age = MAX(record_duration(record, "lasts_ms") - left, 0);
+    return order_new(clock_now() - age, clock_now() + left, by);
+}
+
+static Task *order_write(Task *parent, Store *store, const PauseOrder *order, guint place,
+                         const char *expected) {
+    json_t *record =
+        json_pack("{ss ss}", "state", is_resume(order) ? "resumed" : "paused", "by", order->by);
+    if (!is_resume(order))
+        json_object_set_new(record, "lasts_ms",
+                            json_integer((order->ends_at - order->given_at) / MILLISECOND));
+    g_autofree char *text = record_format(record);
+    Micros expires_at = is_resume(order) ? order->given_at + RESUME_LASTS : order->ends_at;
+    return record_write(parent, store, places[place], expected, text, expires_at - clock_now(),
+                        NULL);
+}
+
+/* Visits. Each place has a round to itself, so that a frozen shard keeps no news from us. */
+
+typedef struct Visit Visit;
+
+typedef struct {
+    Visit *visit;
+    guint place;
+    char *found; /* Its text, RECORD_ABSENT, or NULL if it could not be read. */
+} Stop;
+
+struct Visit {
+    Task *task;
+    Store *store;
+    Pause *pause;
+    struct Watch *watch; /* Or NULL. */
+    Micros begun_at;
+    guint count;
+    guint answered;
+    guint failed;
+    GError *failure; /* The first. */
+    Stop stops[PAUSE_PLACES];
+};
+
+typedef struct Watch {
+    Task *task;
+    Store *store;
+    Pause *pause;
+    bool mends;
+    Callback changed;
+    void *data;
+    Timer *next;
+} Watch;
+
+static void visit_free(void *data) {
+    Visit *visit = data;
+    g_clear_error(&visit->failure);
+    for (guint place = 0; place < visit->count; place++)
+        g_free(visit->stops[place].found);
+    g_free(visit);
+}
+
+static Visit *visit_new(Task *parent, Store *store, Pause *pause) {
+    Visit *visit = g_new(Visit, 1);
+    *visit = (Visit){task_new(parent, visit, visit_free), store, pause, .begun_at = clock_now(),
+                     .count = place_count(store)};
+    for (guint place = 0; place < visit->count; place++)
+        visit->stops[place] = (Stop){visit, place, NULL};
+    return visit;
+}
+
+/* Returns whether that was the last answer. */
+static bool note_answer(Visit *visit, const GError *failure) {
+    if (failure && visit->failed++ == 0)
+        visit->failure = g_error_copy(failure);
+    if (++visit->answered < visit->count)
+        return false;
+    task_finish(visit->task, visit->failed == visit->count ? g_error_copy(visit->failure) : NULL);
+    return true;
+}
+
+static void mend(const Visit *visit) {
+    const PauseOrder *order = latest(visit->pause);
+    for (guint place = 0; place < visit->count; place++) {
+        const char *found = visit->stops[place].found;
+        bool has_pause = found && *found && !is_resume(&visit->pause->seen[place]);
+        if (found && (has_pause ? is_resume(order) : pause_holds(visit->pause)))
+            order_write(visit->watch->task, visit->store, order, place, found);
+    }
 }
 
 static void on_read(void *data, const Round *round) {
-    Reading *reading = data;
+    Stop *stop = data;
+    Visit *visit = stop->visit;
     Reply reply = round_reply(round, 0);
-    pause_observe(reading->pause, reply.value, round_value(round, 1));
-    if (!reading->again)
-        task_finish(reading->task, reply.status == REPLY_OK ? NULL : reply_error(&reply));
-    else if (pause_holds(reading->pause))
-        task_finish(reading->task, NULL);
-    else if (!reply_is_refusal(&reply))
-        timer_start(reading->again, CONTROL_POLL);
+    bool held = pause_holds(visit->pause);
+    Bytes text;
+    if (value_bytes(reply.value, &text)) {
+        stop->found = g_strndup(text.data, text.size);
+        visit->pause->seen[stop->place] =
+            order_read(reply.value, round_value(round, 1), visit->begun_at);
+    } else if (value_is_nil(reply.value)) {
+        stop->found = g_strdup(RECORD_ABSENT);
+    }
+    g_autoptr(GError) failure = stop->found ? NULL : reply_error(&reply);
+    if (note_answer(visit, failure) && visit->watch && visit->watch->mends)
+        mend(visit);
+    if (visit->watch && held != pause_holds(visit->pause))
+        visit->watch->changed(visit->watch->data);
 }
 
-static void ask(void *data) {
-    Reading *reading = data;
-    Round *round = record_round(reading->task, reading->store);
-    round_add_keyed(round, "GET", BYTES(PAUSE_KEY));
-    round_add_keyed(round, "PTTL", BYTES(PAUSE_KEY));
-    round_send(round, on_read, reading);
-}
-
-static Reading *reading_new(Task *parent, Store *store, Pause *pause) {
-    Reading *reading = g_new(Reading, 1);
-    *reading = (Reading){task_new(parent, reading, g_free), store, pause, NULL};
-    return reading;
+static Task *read_everywhere(Visit *visit) {
+    for (guint place = 0; place < visit->count; place++) {
+        Round *round = record_round(visit->task, visit->store);
+        round_add_keyed(round, "GET", bytes_of(places[place]));
+        round_add_keyed(round, "PTTL", bytes_of(places[place]));
+        round_send(round, on_read, &visit->stops[place]);
+    }
+    return visit->task;
 }
 
 Task *pause_read(Task *parent, Store *store, Pause *pause) {
-    Reading *reading = reading_new(parent, store, pause);
-    ask(reading);
-    return reading->task;
+    return read_everywhere(visit_new(parent, store, pause));
 }
 
-Task *pause_await(Task *parent, Store *store, Pause *pause) {
-    Reading *reading = reading_new(parent, store, pause);
-    reading->again = timer_new(reading->task, ask, reading);
-    timer_start(reading->again, CONTROL_POLL);
-    return reading->task;
+static void on_watch_due(void *data) {
+    Watch *watch = data;
+    Visit *visit = visit_new(watch->task, watch->store, watch->pause);
+    visit->watch = watch;
+    read_everywhere(visit);
+    timer_start(watch->next, CONTROL_POLL);
 }
 
-static json_t *record_by_us(const char *state) {
-    g_autofree char *by = g_strdup_printf("%s@%s", g_get_user_name(), g_get_host_name());
-    return json_pack("{ss so}", "state", state, "by", json_text(by));
+Task *pause_watch(Task *parent, Store *store, Pause *pause, bool mends, Callback changed,
+                  void *data) {
+    Watch *watch = g_new(Watch, 1);
+    *watch = (Watch){task_new(parent, watch, g_free), store, pause, mends, changed, .data = data};
+    watch->next = timer_new(watch->task, on_watch_due, watch);
+    /* Out of step with the leases' poll, which wants idle links now and then. */
+    timer_start(watch->next, CONTROL_POLL / 2);
+    return watch->task;
 }
 
-static Task *write_pause(Task *parent, Store *store, json_t *record, const char *expected,
-                         Micros duration) {
-    g_autofree char *text = record_format(record);
-    return record_write(parent, store, PAUSE_KEY, expected, text, duration, NULL);
+static void on_written(void *data, const GError *error) {
+    Visit *visit = data;
+    if (note_answer(visit, error) && visit->failed > 0 && visit->failed < visit->count)
+        log_warning("%s; the other shards have the order, but version 0.1.0 may not see it there",
+                    visit->failure->message);
+}
+
+static Task *write_everywhere(Task *parent, Store *store, const PauseOrder *order) {
+    Visit *visit = visit_new(parent, store, NULL);
+    for (guint place = 0; place < visit->count; place++)
+        task_on_done(order_write(visit->task, store, order, place, RECORD_ANY), on_written, visit);
+    return visit->task;
+}
+
+static PauseOrder order_by_us(Micros duration) {
+    g_autofree char *name = g_strdup_printf("%s@%s", g_get_user_name(), g_get_host_name());
+    g_autofree char *by = g_utf8_make_valid(name, -1);
+    Micros now = clock_now();
+    return order_new(now, duration > 0 ? now + duration : 0, by);
 }
 
 Task *pause_begin(Task *parent, Store *store, Micros duration, Pause *pause) {
-    json_t *record = record_by_us("paused");
-    pause->ends_at = clock_now() + duration;
-    set_author(pause, record);
-    return write_pause(parent, store, record, RECORD_ANY, duration);
-}
-
-Task *pause_restore(Task *parent, Store *store, const Pause *pause) {
-    return write_pause(parent, store, json_pack("{ss ss}", "state", "paused", "by", pause->by),
-                       RECORD_ABSENT, MAX(pause->ends_at - clock_now(), 0));
+    *pause = (Pause){{order_by_us(duration)}};
+    return write_everywhere(parent, store, latest(pause));
 }
 
 Task *pause_lift(Task *parent, Store *store) {
-    return write_pause(parent, store, record_by_us("resumed"), RECORD_ANY, RESUME_LASTS);
+    PauseOrder order = order_by_us(0);
+    return write_everywhere(parent, store, &order);
 }

@@ -69,9 +69,9 @@ Task *record_write(Task *parent, Store *store, const char *key, const char *expe
                      .text = g_strdup(text),
                      .ttl_ms = MAX(ttl / MILLISECOND, 1)};
     write->written = written;
+    g_autofree char *nothing = g_strdup_printf("%.*s}:nothing", (int)strcspn(key, "}"), key);
     Round *round = record_round(write->task, store);
-    round_add_script(round, write_script, (Bytes[]){bytes_of(key), BYTES(RECORD_PREFIX "nothing")},
-                     2);
+    round_add_script(round, write_script, (Bytes[]){bytes_of(key), bytes_of(nothing)}, 2);
     round_text(round, text);
     round_number(round, write->ttl_ms);
     if (expected)

@@ -1,5 +1,5 @@
 /* record.h: our own keys. Each is a string in database 0 that holds a JSON object and has a TTL.
- * They share a slot, so that one MGET reads any of them on any topology.
+ * Those under RECORD_PREFIX share a slot, so that one MGET reads any of them on any topology.
  *
  * Hosts run different releases side by side: add fields, never change one, and ignore those that
  * are unknown. */
@@ -9,6 +9,8 @@
 #include "redis/round.h"
 
 #define RECORD_PREFIX "springclean:{control}:"
+/* How often they are read. A pause is to be obeyed within 5 s. */
+#define CONTROL_POLL (2 * SECOND)
 #define LONGEST_RECORD_MS (36500 * DAY / MILLISECOND)
 
 /* What a write expects to find: one of these, or the exact text that was read. */
@@ -18,9 +20,9 @@
 /* A prompt round in the database that holds our keys. */
 Round *record_round(Task *parent, Store *store);
 
-/* Writes `text` if the key is as `expected`, even to a server that is full, and then sets
- * `*written` if that is not NULL. Where scripts are refused, an expected text is not compared:
- * any will do. */
+/* Writes `text` if the key, which has a {hash tag}, is as `expected`, even to a server that is
+ * full, and then sets `*written` if that is not NULL. Where scripts are refused, an expected text
+ * is not compared: any will do. */
 Task *record_write(Task *parent, Store *store, const char *key, const char *expected,
                    const char *text, Micros ttl, bool *written);
 

@@ -1,4 +1,5 @@
 libspringclean_a_SOURCES += \
+    src/daemon/contact.c src/daemon/contact.h \
     src/daemon/daemon.c src/daemon/daemon.h \
     src/daemon/endpoint.c src/daemon/endpoint.h \
     src/daemon/history.c src/daemon/history.h \

@@ -14,7 +14,7 @@
 /* Long enough for a wrong password to fail `systemctl start`, and short if Redis is silent. */
 #define READY_WITHIN (2 * SECOND)
 #define TICK_UNTIL_READY (20 * MILLISECOND)
-#define DRY_RUN_NOTE "; a dry run takes no lease, so it uses a quarter of any limited pace"
+#define DRY_RUN_NOTE "; a dry run takes no lease, so it uses at most a quarter of any limited pace"
 
 typedef struct {
     Task *task;
@@ -92,9 +92,9 @@ static void on_worker_done(void *data, const GError *error) {
         task_finish(daemon->task, error ? g_error_copy(error) : NULL);
         return;
     }
-    g_autoptr(Config) old = daemon->reloaded;
+    start_worker(daemon, daemon->pending);
+    g_clear_pointer(&daemon->reloaded, config_free);
     daemon->reloaded = g_steal_pointer(&daemon->pending);
-    start_worker(daemon, daemon->reloaded);
 }
 
 static void on_stop(void *data) {

@@ -37,13 +37,54 @@ void history_note_pass(History *history, const Pass *pass) {
     }
 }
 
-void history_note_busy(History *history, const char *node_name, Micros busy) {
-    Micros *total = g_hash_table_lookup(history->busy, node_name);
-    if (!total) {
-        total = g_new0(Micros, 1);
-        g_hash_table_insert(history->busy, g_strdup(node_name), total);
+static void note_node(History *history, const Node *node) {
+    Busy *busy = g_hash_table_lookup(history->busy, node_name(node));
+    if (!busy) {
+        busy = g_new0(Busy, 1);
+        g_hash_table_insert(history->busy, g_strdup(node_name(node)), busy);
     }
-    *total += busy;
+    busy->total += node->pacer.busy - busy->counted;
+    busy->counted = node->pacer.busy;
+}
+
+void history_note_busy(History *history, const Topology *topology) {
+    for (guint i = 0; i < topology->primaries->len; i++) {
+        const Node *primary = topology->primaries->pdata[i];
+        note_node(history, primary);
+        for (guint r = 0; r < primary->vitals.replicas->len; r++)
+            note_node(history, primary->vitals.replicas->pdata[r]);
+    }
+}
+
+/* The same sentinels may watch over several stores. The caller frees the array. */
+static GPtrArray *ways_in(const StoreOptions *options) {
+    GPtrArray *ways = g_ptr_array_new_with_free_func(g_free);
+    for (guint u = 0; u < options->urls->len; u++) {
+        const Url *url = options->urls->pdata[u];
+        for (guint a = 0; a < url->addresses->len; a++) {
+            const Address *address = url->addresses->pdata[a];
+            g_ptr_array_add(ways, g_strconcat(address->name, "#", url->sentinel_name, NULL));
+        }
+    }
+    return ways;
+}
+
+static bool is_same_store(const StoreOptions *a, const StoreOptions *b) {
+    g_autoptr(GPtrArray) a_ways = ways_in(a);
+    g_autoptr(GPtrArray) b_ways = ways_in(b);
+    for (guint i = 0; i < a_ways->len; i++)
+        if (g_ptr_array_find_with_equal_func(b_ways, a_ways->pdata[i], g_str_equal, NULL))
+            return true;
+    return false;
+}
+
+void history_change_store(History *history, const StoreOptions *from, const StoreOptions *to) {
+    if (!is_same_store(from, to))
+        history->pause = (Pause){0};
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, history->busy);
+    for (void *busy; g_hash_table_iter_next(&each, NULL, &busy);)
+        ((Busy *)busy)->counted = 0;
 }
 
 static void carry_scope_over(const Scope *old, Ledger *to) {

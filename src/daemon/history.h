@@ -15,20 +15,27 @@ typedef enum {
 PassResult pass_result(const Pass *pass);
 const char *pass_result_name(PassResult result);
 
+/* How much of a server's time we have used. */
+typedef struct {
+    Micros total;
+    Micros counted; /* The part that the present store's pacer knows of. */
+} Busy;
+
 typedef struct {
     Pause pause;
-    bool has_reached_redis;
     bool reload_failed;
     guint64 passes[PASS_RESULT_COUNT];
     Micros complete_pass_took;
     gint64 complete_pass_time; /* Microseconds since the epoch, or 0. */
-    GHashTable *busy;          /* From a node's name to the Micros of its time that we have used. */
+    GHashTable *busy;          /* From a node's name to its Busy. */
 } History;
 
 History history_new(void);
 void history_clear(History *history);
 void history_note_pass(History *history, const Pass *pass);
-void history_note_busy(History *history, const char *node_name, Micros busy);
+void history_note_busy(History *history, const Topology *topology);
+/* Call it at a reload. A pause is remembered only for as long as the URLs name the same store. */
+void history_change_store(History *history, const StoreOptions *from, const StoreOptions *to);
 
 /* Carries totals and halts over to the ledger of a new configuration, by namespace. */
 void history_carry_over(const Ledger *from, Ledger *to);

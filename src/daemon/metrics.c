@@ -145,7 +145,7 @@ static double events_subscribed(const void *entry) {
 }
 
 static double busy_seconds(const void *entry) {
-    return seconds(*(const Micros *)entry);
+    return seconds(((const Busy *)entry)->total);
 }
 
 static void write_nodes(Sheet *sheet) {

@@ -13,7 +13,7 @@ char *tell_role(const Worker *worker) {
         return worker->trouble ? g_strdup_printf("waiting for Redis: %s", worker->trouble)
                                : g_strdup("connecting to Redis");
     if (pause_holds(&worker->history->pause))
-        return g_strdup_printf("paused by %s", worker->history->pause.by);
+        return g_strdup_printf("paused by %s", pause_author(&worker->history->pause));
 
     const GPtrArray *leases = leases_all(worker->leases);
     GString *text = g_string_new(worker->config->clean.dry_run ? "dry run in" : "cleaning");

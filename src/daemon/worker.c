@@ -3,24 +3,25 @@
 #include "base/fault.h"
 #include "base/log.h"
 #include "control/last_pass.h"
+#include "control/peers.h"
 #include "daemon/telling.h"
-#include "redis/discovery.h"
 
 #include <malloc.h>
 
-#define SHORTEST_RETRY (250 * MILLISECOND)
-#define LONGEST_RETRY (5 * SECOND)
-#define REDISCOVER_AFTER_FAILURE (10 * SECOND)
-/* A standby must not learn only at a takeover that its password is out of date. */
-#define CHECK_CREDENTIALS_EVERY (5 * MINUTE)
 #define RELEASE_WITHIN (1500 * MILLISECOND)
 
 enum {
-    /* Without leases nobody knows how many others are cleaning. */
-    ASSUMED_CLEANERS = 4
+    /* Those who clean without a lease cannot always be counted, so assume at least this many. */
+    FEWEST_PEERS = 4,
+    /* With the back-off between them, so many passes outlast a failover. */
+    MOST_FAILED_PASSES = 5,
 };
 
-static void reconcile(Worker *worker);
+static void reconcile(Worker *worker, bool is_fresh);
+
+static bool is_stopping(const Worker *worker) {
+    return !worker->listening;
+}
 
 Scope *worker_scope(const Worker *worker, const Lease *lease) {
     guint index = 0;
@@ -63,6 +64,21 @@ static void keep_results(Worker *worker, const Pass *pass) {
     }
 }
 
+static bool keeps_failing(const Worker *worker) {
+    return worker->failed_passes >= MOST_FAILED_PASSES;
+}
+
+/* The fault may be this host's alone. A halt is the store's, and must not pass to a host that has
+ * not seen its cause. */
+static void give_way_if_failing(Worker *worker, PassResult result) {
+    if (result == PASS_DENIED)
+        worker->failed_passes = MOST_FAILED_PASSES;
+    else
+        worker->failed_passes = result == PASS_INCOMPLETE ? worker->failed_passes + 1 : 0;
+    if (keeps_failing(worker) && leases_give_way(worker->leases))
+        log_info("offering the lease to any daemon that stands by");
+}
+
 static void on_swept(void *data, Pass *pass) {
     Worker *worker = data;
     bool was_view_check = worker->is_checking_view;
@@ -70,8 +86,10 @@ static void on_swept(void *data, Pass *pass) {
     worker->pass = NULL;
     if (!was_view_check) {
         tell_pass(pass, worker->config->clean.dry_run);
-        if (!worker->is_cleaner_stopping)
+        if (!worker->is_cleaner_stopping) {
             keep_results(worker, pass);
+            give_way_if_failing(worker, pass_result(pass));
+        }
         schedule_end(&worker->schedule, clock_now(), pass->fault);
     } else if (pass->fault != 0) {
         schedule_request(&worker->schedule, clock_now(), "the view could not be checked");
@@ -112,7 +130,7 @@ static void on_database_met(void *data, int database) {
 }
 
 static void finish_if_stopped(Worker *worker) {
-    if (worker->is_stopping && !worker->cleaner && !worker->release)
+    if (is_stopping(worker) && !worker->cleaner && !worker->release)
         task_finish(worker->task, NULL);
 }
 
@@ -123,8 +141,7 @@ static void on_cleaner_stopped(void *data, const GError *error G_GNUC_UNUSED) {
     worker->is_checking_view = false;
     worker->is_cleaner_stopping = false;
     finish_if_stopped(worker);
-    if (!worker->is_stopping && !worker->step)
-        reconcile(worker);
+    reconcile(worker, false);
 }
 
 static void stop_cleaner(Worker *worker, const char *reason) {
@@ -181,7 +198,8 @@ static void start_cleaner(Worker *worker, const Duty *duty) {
 
     Micros pass_age = clock_now() - duty->inherited_pass_at;
     if (duty->inherited_pass_at == 0 || pass_age >= worker->config->sweep.interval) {
-        worker->schedule = schedule_new(worker->config->sweep.interval);
+        if (!keeps_failing(worker))
+            worker->schedule = schedule_new(worker->config->sweep.interval);
         schedule_demand(&worker->schedule, clock_now(), reason);
         return;
     }
@@ -204,18 +222,28 @@ static void log_role(Worker *worker) {
     worker->logged_role = role;
 }
 
+static void set_pace(Worker *worker, bool is_shared) {
+    double pace = worker->config->sweep.pace;
+    if (is_shared && pace < PACE_MAX) {
+        if (!worker->peers)
+            worker->peers = peers_join(worker->listening, worker->store, &worker->peer_count);
+        pace /= MAX(worker->peer_count, FEWEST_PEERS);
+    } else {
+        task_cancel(g_steal_pointer(&worker->peers));
+    }
+    store_set_pace(worker->store, pace);
+    if (is_shared && worker->control_trouble && !worker->config->clean.dry_run)
+        log_once("cleaning without a lease, and at no more than a quarter of any limited pace: %s",
+                 worker->control_trouble);
+}
+
 /* Brings the cleaner into line with the leases and the pause. */
-static void reconcile(Worker *worker) {
-    if (!worker->is_up)
+static void reconcile(Worker *worker, bool is_fresh) {
+    if (!worker->is_up || is_stopping(worker))
         return;
     Duty duty = read_duty(worker);
     g_autoptr(GPtrArray) scopes = duty.scopes;
-    double pace = worker->config->sweep.pace;
-    store_set_pace(worker->store,
-                   duty.is_shared && pace < PACE_MAX ? pace / ASSUMED_CLEANERS : pace);
-    if (duty.is_shared && worker->control_trouble && !worker->config->clean.dry_run)
-        log_once("cleaning without a lease, and at a quarter of any limited pace: %s",
-                 worker->control_trouble);
+    set_pace(worker, duty.is_shared);
     log_role(worker);
 
     if (pause_holds(&worker->history->pause)) {
@@ -227,10 +255,9 @@ static void reconcile(Worker *worker) {
             worker->schedule.covered_at = 0;
             stop_cleaner(worker, "the leases have changed");
         }
-    } else if (scopes->len > 0 && !worker->has_just_discovered) {
+    } else if (scopes->len > 0 && !is_fresh) {
         /* A standby's topology is old, and it may have missed a database. */
-        worker->discover_at = 0;
-        timer_start(worker->next_step, 0);
+        contact_refresh(worker->contact);
     } else if (scopes->len > 0) {
         start_cleaner(worker, &duty);
     }
@@ -238,107 +265,59 @@ static void reconcile(Worker *worker) {
         plan_next_pass(worker);
 }
 
-/* The round: discovery if it is due, then a poll of our keys. */
+/* Contact with Redis */
 
-static void count_busy(Worker *worker, Node *node) {
-    Micros *counted = g_hash_table_lookup(worker->counted_busy, node);
-    if (!counted) {
-        counted = g_new0(Micros, 1);
-        g_hash_table_insert(worker->counted_busy, node, counted);
-    }
-    history_note_busy(worker->history, node_name(node), node->pacer.busy - *counted);
-    *counted = node->pacer.busy;
+static void on_pause_changed(void *data) {
+    reconcile(data, false);
 }
 
-static void count_all_busy(Worker *worker) {
-    const GPtrArray *primaries = store_topology(worker->store)->primaries;
-    for (guint i = 0; i < primaries->len; i++) {
-        Node *primary = primaries->pdata[i];
-        count_busy(worker, primary);
-        for (guint r = 0; r < primary->vitals.replicas->len; r++)
-            count_busy(worker, primary->vitals.replicas->pdata[r]);
-    }
-}
-
-static void on_polled(void *data, const GError *error) {
+static Task *poll_leases(void *data, Task *parent) {
     Worker *worker = data;
-    worker->step = NULL;
+    worker->may_give_up = false;
+    if (!worker->pause_watch)
+        worker->pause_watch = pause_watch(worker->listening, worker->store, &worker->history->pause,
+                                          !worker->config->clean.dry_run, on_pause_changed, worker);
+    g_autoptr(GArray) databases = store_databases(worker->store);
+    for (guint i = 0; i < databases->len; i++)
+        want_leases(worker, g_array_index(databases, int, i));
+    return leases_poll(parent, worker->leases, worker->recorder.keeps_up(worker->recorder.data));
+}
+
+static void on_polled(void *data, const GError *error, bool is_fresh) {
+    Worker *worker = data;
     if (worker->trouble)
         log_info("Redis can be used again");
     g_clear_pointer(&worker->trouble, g_free);
     worker->is_up = true;
-    g_clear_pointer(&worker->control_trouble, g_free);
-    if (error) {
-        worker->control_trouble = g_strdup(error->message);
-        worker->ledger->errors++;
-        /* Only discovery can tell an outage from trouble with our keys alone. */
-        bool is_outage = error->code == FAULT_UNREACHABLE && !worker->has_just_discovered;
-        worker->discover_at = is_outage ? 0 : worker->discovered_at + REDISCOVER_AFTER_FAILURE;
+    g_free(worker->control_trouble);
+    worker->control_trouble = error ? g_strdup(error->message) : NULL;
+    worker->ledger->errors += error != NULL;
+    history_note_busy(worker->history, store_topology(worker->store));
+    reconcile(worker, is_fresh);
+}
+
+static void on_lost(void *data, const GError *error) {
+    Worker *worker = data;
+    if (worker->may_give_up && error->code != FAULT_UNREACHABLE) {
+        task_finish(worker->task, g_error_copy(error));
+        return;
     }
-    count_all_busy(worker);
-    timer_start(worker->next_step, CONTROL_POLL);
-    reconcile(worker);
-    worker->has_just_discovered = false;
-}
-
-static void poll_our_keys(Worker *worker) {
-    g_autoptr(GArray) databases = store_databases(worker->store);
-    for (guint i = 0; i < databases->len; i++)
-        want_leases(worker, g_array_index(databases, int, i));
-    worker->step =
-        leases_poll(worker->task, worker->leases, worker->recorder.keeps_up(worker->recorder.data));
-    task_on_done(worker->step, on_polled, worker);
-}
-
-static void note_outage(Worker *worker, const GError *error) {
     if (!worker->trouble || error->code != worker->trouble_code)
         log_warning("%s; trying again until it works", error->message);
     g_free(worker->trouble);
     worker->trouble = g_strdup(error->message);
     worker->trouble_code = error->code;
     worker->is_up = false;
+    worker->ledger->errors++;
+    task_cancel(g_steal_pointer(&worker->pause_watch));
+    task_cancel(g_steal_pointer(&worker->peers));
     /* From here on we would not hear of a pause, or of losing the lease. */
     worker->schedule.covered_at = 0;
     stop_cleaner(worker, "Redis cannot be used");
-    worker->ledger->errors++;
-    worker->retry_after = clock_back_off(worker->retry_after, SHORTEST_RETRY, LONGEST_RETRY);
-    timer_start(worker->next_step,
-                (Micros)((double)worker->retry_after * g_random_double_range(0.8, 1)));
 }
 
-static void on_discovered(void *data, const GError *error) {
-    Worker *worker = data;
-    worker->step = NULL;
-    if (error && error->code != FAULT_UNREACHABLE && worker->is_first &&
-        !worker->history->has_reached_redis) {
-        task_finish(worker->task, g_error_copy(error));
-    } else if (error) {
-        note_outage(worker, error);
-    } else {
-        worker->history->has_reached_redis = true;
-        worker->has_just_discovered = true;
-        worker->retry_after = 0;
-        worker->discovered_at = clock_now();
-        worker->discover_at = clock_now() + CHECK_CREDENTIALS_EVERY;
-        poll_our_keys(worker);
-    }
-}
-
-static void take_step(void *data) {
-    Worker *worker = data;
-    const Topology *topology = store_topology(worker->store);
-    /* A cleaner follows the topology by itself. */
-    bool is_in_doubt = !worker->cleaner && store_commons(worker->store)->topology_in_doubt &&
-                       clock_now() > worker->discovered_at + REDISCOVER_AFTER_FAILURE;
-    if (topology && clock_now() < worker->discover_at && !is_in_doubt) {
-        poll_our_keys(worker);
-        return;
-    }
-    /* Credentials are only checked on a new connection. */
-    for (guint i = 0; topology && !worker->cleaner && i < topology->primaries->len; i++)
-        node_hang_up(topology->primaries->pdata[i]);
-    worker->step = discovery_start(worker->task, worker->store);
-    task_on_done(worker->step, on_discovered, worker);
+static bool is_cleaning(void *data) {
+    return ((const Worker *)data)->cleaner != NULL;
 }
 
 /* Beginning and end */
@@ -354,11 +333,9 @@ static void on_release_late(void *data) {
 }
 
 void worker_stop(Worker *worker, const char *reason) {
-    if (worker->is_stopping)
+    if (is_stopping(worker))
         return;
-    worker->is_stopping = true;
-    timer_stop(worker->next_step);
-    task_cancel(g_steal_pointer(&worker->step));
+    task_cancel(g_steal_pointer(&worker->listening));
     worker->release = leases_release(worker->task, worker->leases, worker->schedule.covered_at);
     task_on_done(worker->release, on_released, worker);
     timer_start(timer_new(worker->release, on_release_late, worker), RELEASE_WITHIN);
@@ -370,7 +347,6 @@ void worker_stop(Worker *worker, const char *reason) {
 static void worker_free(void *data) {
     Worker *worker = data;
     g_hash_table_unref(worker->findings);
-    g_hash_table_unref(worker->counted_busy);
     g_clear_pointer(&worker->cleaned, g_ptr_array_unref);
     ledger_free(worker->ledger);
     layout_free(worker->layout);
@@ -382,6 +358,7 @@ static void worker_free(void *data) {
 
 Worker *worker_new(Task *parent, const Config *config, History *history, Recorder recorder,
                    const Worker *predecessor) {
+    static const ContactHooks hooks = {poll_leases, on_polled, on_lost, is_cleaning};
     Worker *worker = g_new(Worker, 1);
     Task *task = task_new(parent, worker, worker_free);
     *worker = (Worker){.task = task,
@@ -392,14 +369,16 @@ Worker *worker_new(Task *parent, const Config *config, History *history, Recorde
                        .findings = g_hash_table_new_full(NULL, NULL, NULL, g_free),
                        .schedule = schedule_new(config->sweep.interval),
                        .recorder = recorder,
-                       .is_first = !predecessor,
-                       .next_step = timer_new(task, take_step, worker),
-                       .next_pass = timer_new(task, on_pass_due, worker),
-                       .counted_busy = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+                       .listening = task_new(task, NULL, NULL),
+                       .may_give_up = !predecessor,
+                       .next_pass = timer_new(task, on_pass_due, worker)};
     worker->ledger = ledger_new(worker->layout);
-    worker->leases = leases_new(task, worker->store, &history->pause, config->clean.dry_run);
-    if (predecessor)
+    worker->leases = leases_new(task, worker->store, config->clean.dry_run);
+    if (predecessor) {
         history_carry_over(predecessor->ledger, worker->ledger);
-    take_step(worker);
+        history_change_store(history, &predecessor->config->store, &config->store);
+    }
+    worker->contact =
+        contact_new(worker->listening, worker->store, &history->pause, &hooks, worker);
     return worker;
 }

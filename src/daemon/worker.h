@@ -5,6 +5,7 @@
 #include "clean/cleaner.h"
 #include "config/config.h"
 #include "control/lease.h"
+#include "daemon/contact.h"
 #include "daemon/history.h"
 #include "daemon/schedule.h"
 
@@ -33,22 +34,20 @@ typedef struct {
 
     /* Private. */
     Recorder recorder;
-    bool is_first;
+    Task *listening; /* Owns the next three, and ends when the worker begins to stop. */
+    Contact *contact;
+    Task *pause_watch; /* NULL during an outage. */
+    Task *peers;       /* NULL unless we share the pace. */
+    guint peer_count;
+    bool may_give_up; /* The daemon has only just started, and Redis has never let it in. */
     int trouble_code;
-    Task *step; /* The discovery or poll that is under way. */
-    Timer *next_step;
-    Timer *next_pass;
-    Micros retry_after;
-    Micros discover_at;
-    Micros discovered_at;
-    bool has_just_discovered;
     char *control_trouble; /* Why our own keys cannot be used. */
     char *logged_role;
-    GHashTable *counted_busy; /* By Node: what the history has of its time. */
-    GPtrArray *cleaned;       /* Of Scope: the cleaner's. */
+    GPtrArray *cleaned; /* Of Scope: the cleaner's. */
+    Timer *next_pass;
+    guint failed_passes; /* In a row. */
     bool is_checking_view;
     bool is_cleaner_stopping;
-    bool is_stopping;
     Task *release;
 } Worker;
 

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from support import Monitor, Store, snapshot, wait_until
+from support import Monitor, Store, command, snapshot, wait_until
 from support.cluster import Cluster
 from support.daemons import Metrics, holder_pid, lease_key, standing_by, wait_for_polls, working
 
@@ -29,7 +29,7 @@ def test_ten_daemons_cost_what_one_does(springclean, server, store, is_full):
     assert not store.references(leak)
     wait_until(lambda: len(server.client.client_list(_type="pubsub")) == 1)
     commands = wait_for_polls(server, 20).commands
-    busy_clients = {c.client for c in commands if c.name not in ("MGET", "PTTL")}
+    busy_clients = {c.client for c in commands if c.name not in ("GET", "MGET", "PTTL")}
     assert len(busy_clients - {"lua"}) <= 2  # the holder's link and its subscription
     assert not [c for c in commands if c.name == "SCAN"]
 
@@ -123,6 +123,37 @@ def test_an_evicted_lease_is_taken_again_without_a_pass(springclean, server):
     assert len(daemon.lines("sweeping")) == 1
 
 
+def test_a_holder_whose_pass_is_denied_gives_way_to_a_standby(springclean, server, store):
+    holder = working(springclean.daemon(server.add_user("cleaner", "secret", "~* &* +@all")))
+    standby = standing_by(springclean.daemon(server))
+    server.call("ACL", "SETUSER", "cleaner", "-scan")
+    leak = store.leak()
+    holder.signal(signal.SIGUSR1)
+
+    working(standby)
+    standing_by(holder)
+    assert holder_pid(server.client) == standby.pid
+    assert not store.references(leak)
+
+
+def test_a_holder_whose_passes_keep_failing_gives_way_to_a_standby(springclean, server, proxy):
+    proxy.answer(command("SCAN"), b"-ERR not for you\r\n")
+    holder = springclean.daemon(proxy).wait_for_sweeps()
+    standby = working(springclean.daemon(server))
+    assert holder_pid(server.client) == standby.pid
+    assert len(holder.lines("pass incomplete: .*not for you")) >= 5
+
+
+def test_a_fault_that_all_hosts_share_does_not_send_the_lease_round(springclean, server):
+    url = server.add_user("cleaner", "secret", "~* &* +@all -scan")
+    daemons = [springclean.daemon(url) for _ in range(2)]
+    for daemon in daemons:
+        daemon.wait_for_log("offering the lease")
+    wait_for_polls(server, 14)
+    wait_until(lambda: holder_pid(server.client))
+    assert [len(daemon.lines("because cleaning has begun")) for daemon in daemons] == [1, 1]
+
+
 def test_different_namespaces_do_not_starve_each_other(springclean, server):
     stores = [Store(server.client, name) for name in ("a:session", "b:session")]
     leaks = [store.leak() for store in stores]
@@ -163,6 +194,19 @@ def test_without_a_lease_it_cleans_anyway_and_more_gently(springclean, server, s
     assert not store.references(leak)
     assert (metrics("lease_held"), metrics("active"), metrics("pace_limit_ratio")) == (0, 1, 0.05)
     assert len(daemon.lines("cleaning without a lease")) == 1
+
+
+def test_daemons_without_a_lease_divide_the_pace_among_them(springclean, server):
+    rule = springclean.command("check-config", server, "--print-acl").stdout
+    url = server.add_user("cleaner", "secret", f"{rule} -set")
+    pages = [Metrics() for _ in range(5)]
+    daemons = [
+        working(springclean.daemon(url, config=metrics.config | {"sweep": {"pace": "20%"}}))
+        for metrics in pages
+    ]
+    wait_until(lambda: all(metrics("pace_limit_ratio") == 0.04 for metrics in pages))
+    daemons[-1].stop()
+    wait_until(lambda: pages[0]("pace_limit_ratio") == 0.05)
 
 
 def test_a_dry_run_writes_nothing_and_keeps_nobody_from_the_lease(springclean, server, store):

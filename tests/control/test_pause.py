@@ -7,7 +7,8 @@ import socket
 
 import pytest
 
-from support import command, wait_until
+from support import Store, command, wait_until
+from support.cluster import Cluster
 from support.daemons import PAUSE_KEY, lease_key, wait_for_polls, working
 
 
@@ -67,6 +68,86 @@ def test_a_pause_outlasts_the_eviction_of_its_key_and_a_reload(springclean, serv
     server.client.delete(PAUSE_KEY)
     springclean.command("resume", server)
     daemon.wait_for(lambda: not store.references(leak))
+
+
+def test_a_pause_does_not_follow_a_reload_to_another_store(springclean, server, start_server):
+    springclean.command("pause", server, "1h")
+    daemon = springclean.daemon(server)
+    daemon.wait_for_log("paused by")
+    other = start_server()
+    daemon.reconfigure({"redis": {"url": other.url}})
+    daemon.signal(signal.SIGHUP)
+    working(daemon)
+    assert not other.client.exists(PAUSE_KEY)
+
+
+@pytest.fixture
+def hardy(start):
+    """A cluster that goes on serving while a shard is dead."""
+    return start(Cluster, config={"cluster-require-full-coverage": "no"})
+
+
+def is_paused(springclean, target, expect=0):
+    return springclean.command("status", target, "--json", expect=expect).json["paused"]
+
+
+def test_a_pause_is_seen_after_the_death_of_the_leases_shard(springclean, hardy):
+    springclean.command("pause", hardy)
+    hardy.owner(PAUSE_KEY).kill()
+    assert "paused by" in springclean.sweep(hardy, expect=75)["problems"][0]
+    assert is_paused(springclean, hardy, expect=69)
+    daemon = springclean.daemon(hardy)
+    daemon.wait_for_log("paused by")
+    assert not daemon.lines("sweeping")
+
+
+@pytest.mark.parametrize("mishap", ["kill", "freeze"])
+def test_hosts_can_be_paused_and_resumed_without_the_leases_shard(springclean, hardy, mishap):
+    daemon = working(springclean.daemon(hardy))
+    doomed = hardy.owner(PAUSE_KEY)
+    survivor = next(node for node in hardy.primaries if node is not doomed)
+    getattr(doomed, mishap)()
+
+    assert doomed.address in springclean.command("pause", survivor).stderr
+    daemon.wait_for_log("paused by")
+    daemon.wait_for(lambda: not survivor.client.pubsub_numpat(), "the watcher to stop")
+    springclean.command("resume", survivor)
+    daemon.wait_for(survivor.client.pubsub_numpat, "the watcher to start")
+
+
+@pytest.mark.parametrize(("missed", "before"), [("pause", "resume"), ("resume", "pause")])
+def test_a_shard_that_missed_an_order_is_overruled_and_mended(springclean, hardy, missed, before):
+    owner = hardy.owner(PAUSE_KEY)
+    springclean.command(before, hardy)
+    owner.call("ACL", "SETUSER", "default", "-set")
+    springclean.command(missed, hardy)
+    owner.call("ACL", "SETUSER", "default", "+set")
+    assert before.encode() in owner.client.get(PAUSE_KEY)
+
+    assert is_paused(springclean, hardy) == (missed == "pause")
+    springclean.daemon(hardy).wait_for(lambda: missed.encode() in owner.client.get(PAUSE_KEY))
+
+
+def test_orders_in_the_form_of_the_first_release_overrule_older_copies(springclean, hardy):
+    def order(state, seconds):
+        record = {"format": 1, "state": state, "by": "root@web1"}
+        hardy.client.set(PAUSE_KEY, json.dumps(record), ex=seconds)
+
+    def copies():
+        keys = [key for node in hardy.primaries for key in node.client.keys("*copy*:pause")]
+        return [json.loads(hardy.client.get(key))["state"] for key in keys]
+
+    springclean.command("resume", hardy)
+    order("paused", 3600)
+    leak = Store(hardy.client).leak()
+    daemon = springclean.daemon(hardy)
+    daemon.wait_for_log("paused by root@web1")
+    daemon.wait_for(lambda: copies() == ["paused"] * 3)
+    daemon.stop()
+
+    order("resumed", 7 * 86_400)
+    working(springclean.daemon(hardy))
+    assert not Store(hardy.client).references(leak)
 
 
 def test_a_full_server_can_be_paused_and_resumed(springclean, server, flavour):

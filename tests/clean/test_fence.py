@@ -38,6 +38,43 @@ def test_a_deposed_primary_condemns_nothing_on_other_nodes(springclean, unfenced
     assert not bystander.client.sismember(session.index, session.member)
 
 
+def withhold_testimony(cluster, session):
+    cluster.owner(session.hash).call("ACL", "SETUSER", "cleaner", "-cluster")
+
+
+def begin_import(cluster, session):
+    """Only the third node knows of it."""
+    source = cluster.ids[cluster.owner(session.hash)]
+    cluster.primaries[2].call("CLUSTER", "SETSLOT", slot_of(session.hash), "IMPORTING", source)
+
+
+def begin_moving_the_index(cluster, session):
+    cluster.begin_migration(slot_of(session.index), cluster.primaries[2])
+
+
+@pytest.mark.all
+@pytest.mark.parametrize("mishap", [withhold_testimony, begin_import, begin_moving_the_index])
+def test_a_reference_stays_unless_the_cluster_vouches_after_the_second_look(
+    springclean, cluster, mishap
+):
+    hash_node, index_node, _ = cluster.primaries
+    store = Store(cluster.client)
+    names = session_on(cluster, hash_node, index_node)
+    session = store.leak(names.user, names.id, ["index_members"])
+    url = cluster.add_user("cleaner", "secret", "~* &* +@all")
+    hash_node.client.config_resetstat()
+
+    # A fork holds the member between its two looks.
+    with index_node.forked():
+        sweep = springclean.start_sweep(url)
+        sweep.wait_for(lambda: hash_node.calls("exists"), "the first look")
+        mishap(cluster, session)
+
+    summary = sweep.wait(expect=None).json
+    assert (counts(summary), summary["complete"]) == ({}, False)
+    assert index_node.client.sismember(session.index, session.member)
+
+
 def strand(cluster, session, target):
     """Moves the hash, then makes its source forget the migration, as a failover would."""
     slot = slot_of(session.hash)

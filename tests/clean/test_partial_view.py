@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from support import Monitor, Store, counts, restored
+from support import Monitor, Store, command, counts, restored
 
 
 def write_sessions_of_other_shards(store, count):
@@ -35,6 +35,16 @@ def test_it_takes_three_sentinels_and_over_a_quarter(
     write_sessions_of_other_shards(store, hashless)
     summary = springclean.sweep(server, expect=status)
     assert summary["removed"]["sentinels"] == (0 if status else hashless)
+
+
+def test_sampling_goes_on_after_the_opening(springclean, server, store, proxy):
+    sessions = [store.live() for _ in range(20)]
+    hashes = [session.hash for session in sessions]
+    hook = proxy.before(command("SCAN"), lambda: server.client.delete(*hashes), skip=1)
+    summary = springclean.sweep(proxy, expect=65)
+    assert hook.fired
+    assert summary["removed"]["sentinels"] == 0
+    assert all(server.client.exists(session.sentinel) for session in sessions)
 
 
 def test_a_store_that_is_nearly_all_garbage_is_not_a_partial_view(springclean, server, store):

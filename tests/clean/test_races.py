@@ -145,11 +145,58 @@ def test_a_sentinel_that_somebody_else_removed_is_not_counted(springclean, serve
     assert server.client.keys("spring:*") == []
 
 
+UNCLEAR = [
+    b"-ERR something new\r\n",
+    b"-LOADING please wait\r\n",
+    b"$-1\r\n",
+    b"+OK\r\n",
+    b":-1\r\n",
+]
+
+
+@pytest.mark.parametrize("reply", UNCLEAR)
+@pytest.mark.parametrize(("kind", "question"), [("sentinels", "MGET"), ("index_lists", "SSCAN")])
+def test_a_key_whose_type_cannot_be_learned_is_kept(
+    springclean, server, store, proxy, kind, question, reply
+):
+    store.leak(kinds=[kind])
+    hook = proxy.answer(command(question), reply)
+    with restored(server):
+        assert counts(springclean.sweep(proxy, "--max-time", "3s", expect=75)) == {}
+    assert hook.fired
+
+
+@pytest.mark.parametrize("question", ["PTTL", "HMGET", "HSCAN"])
+def test_a_hash_that_cannot_be_read_is_not_a_partial_session(
+    springclean, server, store, proxy, question
+):
+    session = store.write_hash(store.names(), {"sessionAttr:cart": "x"}, ttl=None)
+    config = {"remove_partial_sessions": True}
+    assert counts(springclean.sweep(proxy, "--dry-run", config=config)) == {"partial_sessions": 1}
+    proxy.answer(command(question, containing=session.hash), b"+OK\r\n")
+    with restored(server):
+        assert counts(springclean.sweep(proxy, config=config, expect=75)) == {}
+
+
+def test_a_key_that_changes_its_type_while_a_reply_is_lost_is_kept(
+    springclean, server, store, proxy
+):
+    """After a lost MGET, sentinels are asked for their length instead."""
+    session = store.leak(kinds=["sentinels"])
+
+    def replace_and_cut():
+        server.client.delete(session.sentinel)
+        server.client.sadd(session.sentinel, "somebody else's")
+        proxy.cut()
+
+    proxy.after(command("MGET"), replace_and_cut)
+    assert counts(springclean.sweep(proxy, expect=None)) == {}
+    assert server.calls("strlen") == 1
+    assert server.client.type(session.sentinel) == b"set"
+
+
 @pytest.mark.parametrize("skip", [0, 1], ids=["first look", "second look"])
-@pytest.mark.parametrize(
-    "reply",
-    [b"-ERR something new\r\n", b"-LOADING please wait\r\n", b"$-1\r\n", b"+OK\r\n", b":-1\r\n"],
-)
+@pytest.mark.parametrize("reply", UNCLEAR)
 def test_a_look_without_a_clear_answer_condemns_nothing(
     springclean, server, store, proxy, reply, skip
 ):
@@ -186,7 +233,8 @@ def test_a_partial_session_that_becomes_whole_is_not_removed(springclean, server
     assert server.client.hlen(session.hash) == 3
 
 
-def test_a_stop_during_a_stall_says_that_members_went_unchecked(springclean, store, proxy):
+@pytest.mark.parametrize("stalled", ["the removal", "the last look"])
+def test_a_stop_during_a_stall_says_that_members_went_unchecked(springclean, store, proxy, stalled):
     store.leak(kinds=["index_members"])
     sweeps = []
 
@@ -194,6 +242,9 @@ def test_a_stop_during_a_stall_says_that_members_went_unchecked(springclean, sto
         wait_until(lambda: sweeps, "the sweep's process")[0].signal(signal.SIGTERM)
         wait_until(lambda: not sweeps[0].running, "the sweep to give up")
 
-    proxy.before(REMOVAL, stop_and_stall)
+    if stalled == "the removal":
+        proxy.before(REMOVAL, stop_and_stall)
+    else:
+        proxy.after(REMOVAL, lambda: proxy.before(command("EXISTS"), stop_and_stall))
     sweeps.append(springclean.start_sweep(proxy))
     assert "could not look again at the sessions of 1 " in sweeps[0].wait(75).stderr

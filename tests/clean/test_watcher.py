@@ -2,6 +2,7 @@
 
 import contextlib
 import signal
+import time
 
 import pytest
 
@@ -142,6 +143,25 @@ def test_a_bucket_that_no_sweep_has_seen_is_read_as_its_expiry_nears(springclean
     assert_intact(store, neighbour)
 
 
+@pytest.mark.all
+def test_a_bucket_that_spring_deletes_at_its_minute_is_read_just_before(springclean, server, proxy):
+    store = Store(server.client, layout="operator")
+    neighbour = store.live()
+    daemon = springclean.daemon(proxy).wait_until_watching(server)
+    with without_a_scan(server):
+        dying = store.live()
+        # Far enough ahead for a poll to fall into its last seconds.
+        bucket = store.bucket_key(time.time_ns() // 1_000_000 + 15_000)
+        read = proxy.after(command("HMGET", containing=dying.hash))
+        with store.batch():
+            store.send("SADD", bucket, dying.bucket_member)
+            store.send("EXPIRE", bucket, 400)
+        daemon.wait_for(lambda: read.fired, "the bucket's minute", timeout=120)
+        server.client.delete(dying.hash, bucket)
+        wait_until_clean(daemon, store, dying)
+    assert_intact(store, neighbour)
+
+
 def test_a_bucket_that_redis_is_slow_to_expire_is_answered_anyway(springclean, server):
     store = Store(server.client, layout="operator")
     server.call("DEBUG", "SET-ACTIVE-EXPIRE", 0)
@@ -188,6 +208,21 @@ def test_an_event_alone_condemns_nothing(springclean, server, store):
     wait_until_clean(daemon, store, witness)
     daemon.stop()
     assert_intact(store, live)
+
+
+def test_a_users_name_does_not_lead_into_another_namespace(springclean, server, store, proxy):
+    inner = Store(server.client, "spring:session:index")
+    config = {"namespaces": [store.namespace, inner.namespace]}
+    daemon = springclean.daemon(proxy, config=config).wait_until_watching(server)
+    # This user's short-named index would be a bucket of the inner namespace.
+    dying = store.live("expirations:60000")
+    namesake = inner.write_hash(inner.names(id=dying.id))
+    server.client.sadd(namesake.bucket, namesake.member)
+    expire_sentinel(store, dying, proxy)
+    store.expire_now(dying.hash)
+    wait_until_clean(daemon, store, dying)
+    daemon.stop()
+    assert server.client.sismember(namesake.bucket, namesake.member)
 
 
 def test_events_of_other_namespaces_and_databases_are_ignored(springclean, server, store):

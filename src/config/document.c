@@ -71,6 +71,24 @@ static Value *value_new(ValueType type, guint line) {
     return value;
 }
 
+static bool refuse_no_break_space(const Builder *builder, guint line, GError **error) {
+    return refuse_at(error, builder->path, line, "a no-break space; type an ordinary one");
+}
+
+/* Text pasted from a web page looks right, but YAML reads "name: value" as one word. */
+static bool has_no_break_space(Bytes text) {
+    return bytes_strip_prefix(&text, BYTES(NO_BREAK_SPACE)) ||
+           bytes_contains(text, BYTES(":" NO_BREAK_SPACE));
+}
+
+static Bytes line_at(Bytes text, size_t index) {
+    Bytes line;
+    for (size_t i = 0; bytes_split(text, BYTES("\n"), &line, &text); i++)
+        if (i == index)
+            return line;
+    return text;
+}
+
 static bool refuse_syntax(const Builder *builder, GError **error) {
     const yaml_parser_t *parser = &builder->parser;
     if (parser->error == YAML_READER_ERROR) {
@@ -87,6 +105,9 @@ static bool refuse_syntax(const Builder *builder, GError **error) {
         return refuse_at(error, builder->path, line, "a backtick; remove any Markdown");
     if (next == '@' || next == '%' || g_strcmp0(parser->context, "while scanning an alias") == 0)
         return refuse_at(error, builder->path, line, "not valid YAML; %s", QUOTE_IT);
+    if (g_strcmp0(parser->context, "while scanning a simple key") == 0 &&
+        has_no_break_space(line_at(builder->text, parser->context_mark.line)))
+        return refuse_no_break_space(builder, parser->context_mark.line + 1, error);
     if (!parser->context)
         return refuse_at(error, builder->path, line, "not valid YAML: %s", parser->problem);
     return refuse_at(error, builder->path, line, "not valid YAML: %s, %s from line %zu",
@@ -172,10 +193,8 @@ static bool add_scalar(Builder *builder, const yaml_event_t *event, guint line, 
     if (tag && !g_str_has_prefix(tag, "tag:yaml.org,2002:"))
         return refuse_at(error, builder->path, line,
                          "a YAML tag; quote a value that starts with !");
-    /* Text pasted from a web page looks right, but YAML reads "name: value" as one word. */
-    if (event->data.scalar.plain_implicit &&
-        (g_str_has_prefix(text, NO_BREAK_SPACE) || strstr(text, ":" NO_BREAK_SPACE)))
-        return refuse_at(error, builder->path, line, "a no-break space; type an ordinary one");
+    if (event->data.scalar.plain_implicit && has_no_break_space(bytes_of(text)))
+        return refuse_no_break_space(builder, line, error);
     static const char *const nulls[] = {"", "~", "null", "Null", "NULL", NULL};
     bool is_null = event->data.scalar.plain_implicit && g_strv_contains(nulls, text);
     g_autoptr(Value) value = value_new(is_null ? VALUE_NULL : VALUE_TEXT, line);

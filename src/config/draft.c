@@ -19,8 +19,10 @@ typedef struct {
 static void refuse(Draft *draft, const char *prefix, const char *key, const char *reason) {
     g_autofree char *name = g_strconcat(prefix, key, NULL);
     const Property *property = boot_find(draft->boot, name);
+    bool is_quoted = property->value[0] == '"' || property->value[0] == '\'';
     if (!draft->error)
-        refuse_at(&draft->error, property->path, property->line, "%s: %s", name, reason);
+        refuse_at(&draft->error, property->path, property->line, "%s: %s%s", name, reason,
+                  is_quoted ? "; to Spring, the quotes are part of the value" : "");
 }
 
 static void note(Draft *draft, const char *indent, const char *text) {
@@ -123,7 +125,7 @@ static void add_address(Draft *draft, const char *key, const char *text, GPtrArr
     g_autofree char *written =
         is_bare ? g_strdup_printf("redis://[%.*s]%s", (int)(colon - text), text, colon)
                 : g_strconcat("redis://", text, NULL);
-    g_autoptr(Url) url = strpbrk(text, "@/") || !colon ? NULL : url_parse(written, NULL);
+    g_autoptr(Url) url = strpbrk(text, "@/\"'") || !colon ? NULL : url_parse(written, NULL);
     if (url)
         g_ptr_array_add(addresses, g_strdup(((const Address *)url->addresses->pdata[0])->name));
     else

@@ -156,3 +156,9 @@ def test_what_cannot_be_translated_is_refused_with_its_line(init, line, words):
     message = init(f"server.port: 1\n{line}", expect=78).stderr
     assert "application.yml:2: " in message
     assert words in message
+
+
+@pytest.mark.parametrize("entry", ['port="6380"', "host='db'", 'ssl="true"', 'url="redis://db"'])
+def test_quotes_in_a_properties_file_are_named_as_the_cause(init, entry):
+    result = init(f"spring.data.redis.{entry}", name="application.properties", expect=78)
+    assert "the quotes are part of the value" in result.stderr

@@ -29,6 +29,10 @@ def test_a_deposed_primary_condemns_nothing_on_other_nodes(springclean, unfenced
     session = log_in(cluster, successor, bystander)
     expected = snapshot(*cluster.primaries)
     assert deposed.is_primary and not deposed.client.exists(session.hash)
+    # Whichever node is asked for the map, only the stale one gives it.
+    all_but_slots = ["-cluster", "+cluster|info", "+cluster|nodes", "+cluster|countkeysinslot"]
+    for node in set(cluster.nodes) - {deposed}:
+        node.call("ACL", "SETUSER", "default", *all_but_slots)
 
     springclean.sweep(deposed, expect=None)
     assert snapshot(*cluster.primaries) == expected

@@ -13,6 +13,7 @@ from support import (
     restored,
     wait_until,
 )
+from support.relay import held_back
 
 UNBOUNDED = {"keys", "smembers", "hgetall", "hkeys", "hvals", "del", "sort", "flushdb", "flushall"}
 
@@ -198,12 +199,15 @@ def test_without_a_usable_replica_the_primary_is_read(
         assert springclean.sweep(server, config=FROM_REPLICA)["complete"]
 
 
-def test_the_primary_is_read_while_its_replica_lags(springclean, server, store, start_server):
-    replica = start_server().follow(server)
+def test_the_primary_is_read_while_its_replica_lags(
+    springclean, server, store, start_server, cleanup
+):
+    replica = start_server()
+    hold = cleanup.enter_context(held_back(replica, server))
     config = {"sweep": FROM_REPLICA["sweep"] | {"interval": "1s"}}
     daemon = springclean.daemon(server, config=config).wait_for_sweeps()
     assert replica.calls("scan")
-    replica.call("CLIENT", "PAUSE", 600_000, "WRITE")  # it still answers, but applies nothing
+    hold()
     session = store.leak()
     daemon.wait_for(lambda: not store.references(session), "a sweep of the primary")
 

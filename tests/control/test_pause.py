@@ -15,8 +15,9 @@ from support.daemons import PAUSE_KEY, lease_key, wait_for_polls, working
 def test_a_pause_lasts_a_day_and_prints_its_end(springclean, server):
     output = springclean.command("pause", server).stdout
     assert 86_000 < server.client.ttl(PAUSE_KEY) <= 86_400
-    end = datetime.datetime.fromisoformat(output.split()[2].rstrip("."))
-    assert 86_000 < (end - datetime.datetime.now(datetime.UTC)).total_seconds() <= 86_400
+    end = datetime.datetime.strptime(output.split()[2], "%Y-%m-%dT%H:%M:%S%z.")
+    now = datetime.datetime.now(datetime.timezone.utc)
+    assert 86_000 < (end - now).total_seconds() <= 86_400
 
 
 @pytest.mark.parametrize("duration", ["10", "soon", "0s"])

@@ -6,7 +6,7 @@ import pytest
 
 from support import Monitor, Store, command, snapshot
 from support.cluster import Cluster
-from support.doctor import HEALTHY, Diagnosis, listen
+from support.doctor import FULL_ACCESS, HEALTHY, Diagnosis, listen
 from support.node import Node
 from support.tls import Tls
 
@@ -46,14 +46,17 @@ def test_the_printed_acl_passes_and_each_grant_that_doctor_names_is_in_it(spring
     printed = springclean.command("check-config", server, "--print-acl").stdout
     rules = printed[printed.index("-@all") :].splitlines()[0]
     url = server.add_user("least", "secret", rules)
-    assert Diagnosis(springclean, url).by_node("access") == {server.address: "ok"}
+    assert Diagnosis(springclean, url).by_node("access") == {server.address: FULL_ACCESS}
 
     # The rest are needed to connect or to ask at all, or only on a cluster.
     kept = ("+ping", "+info", "+select", "+client", "+cluster", "+eval")
     grants = [g for g in rules.split() if g[0] == "+" and g.split("|")[0] not in kept]
     server.call("ACL", "SETUSER", "least", *(f"-{grant[1:]}" for grant in grants))
-    named = re.findall(r"\+\w+", Diagnosis(springclean, url).text("access"))
-    assert set(named) == set(grants)
+    text = Diagnosis(springclean, url).text("access")
+    if server.version >= (7, 0):
+        assert set(re.findall(r"\+\w+", text)) == set(grants)
+    else:
+        assert "SCAN" in text
 
 
 def test_a_large_store_is_sampled_and_it_says_so(springclean, server):
@@ -97,7 +100,7 @@ def test_on_a_cluster_every_node_is_checked_and_fixed(springclean, start, cleanu
     assert diagnosis.by_node("listeners") == {first.address: "ok"} | {
         n.address: "warn" for n in others
     }
-    assert diagnosis.by_node("access") == {node.address: "ok" for node in cluster.nodes}
+    assert diagnosis.by_node("access") == {node.address: FULL_ACCESS for node in cluster.nodes}
     assert (
         sorted(diagnosis.by_node("keyspace-events").values())
         == ["fail"] * 2 + ["ok"] + ["warn"] * 3
@@ -115,7 +118,7 @@ def test_a_dead_shard_fails_and_the_rest_is_still_checked(springclean, cluster):
     first, second, dead = cluster.primaries
     dead.kill()
     diagnosis = Diagnosis(springclean, first, status=1)
-    expected = {first.address: "ok", second.address: "ok", dead.address: "fail"}
+    expected = {first.address: FULL_ACCESS, second.address: FULL_ACCESS, dead.address: "fail"}
     assert diagnosis.by_node("access") == expected
     assert diagnosis.troubles["leaks"] == "unknown"
 
@@ -123,7 +126,7 @@ def test_a_dead_shard_fails_and_the_rest_is_still_checked(springclean, cluster):
 def test_through_sentinels_the_primary_and_its_replica_are_checked(springclean, sentinels):
     nodes = Diagnosis(springclean, sentinels).by_node("access")
     assert len(nodes) == 2
-    assert nodes[sentinels.primary.address] == "ok"
+    assert nodes[sentinels.primary.address] == FULL_ACCESS
 
 
 def test_tls_is_reported(springclean, start, tmp_path):
@@ -163,10 +166,10 @@ def test_fix_says_when_it_will_not_last(springclean, server, proxy):
     assert server.client.config_get("lazyfree-lazy-expire") == {"lazyfree-lazy-expire": "yes"}
 
 
-@pytest.mark.parametrize("denied", ["config|get", "config|set"])
-def test_a_fix_that_is_denied_changes_nothing_and_says_so(springclean, server, denied):
+@pytest.mark.parametrize("allowed", ["config|set", "config|get"])
+def test_a_fix_that_is_denied_changes_nothing_and_says_so(springclean, server, allowed):
     before = server.client.config_get("*")
-    url = server.add_user("cleaner", "secret", f"~* &* +@all -{denied}")
+    url = server.add_user("cleaner", "secret", f"~* &* +@all -config +{allowed}")
     (fix,) = Diagnosis(springclean, url, "--fix", status=77).json["fixes"]
     assert (fix["changed"], fix["saved"]) == ({}, False)
     assert "NOPERM" in fix["problem"]

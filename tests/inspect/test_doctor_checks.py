@@ -8,6 +8,7 @@ import yaml
 
 from support import JDK, PLAIN, Store, command, wait_until
 from support.doctor import HEALTHY, Diagnosis, listen
+from support.server import version_of
 
 CHECKS = [
     "access",
@@ -271,8 +272,9 @@ def test_a_failed_save(server, assert_finds):
 
 
 def test_transparent_huge_pages(springclean, start_server):
-    server = start_server(config={"disable-thp": "no", "save": "3600 1"})
-    assert "huge pages" in Diagnosis(springclean, server).text("persistence")
+    has_setting = version_of() >= (6, 2)
+    server = start_server(config={"disable-thp": "no" if has_setting else None, "save": "3600 1"})
+    assert ("huge pages" in Diagnosis(springclean, server).text("persistence")) == has_setting
 
 
 def answer_info(proxy, server, fields):
@@ -376,8 +378,12 @@ def test_what_info_leaves_out_is_unknown(springclean, server, proxy):
         ("~* &* +@all -@scripting", "warn", "+eval"),
     ],
 )
-def test_a_missing_permission_is_named(server, assert_finds, rules, status, words):
-    assert_finds("access", status, words, target=server.add_user("cleaner", "secret", rules))
+def test_a_missing_permission_is_named(springclean, server, assert_finds, rules, status, words):
+    if server.version >= (7, 0) or "scripting" in rules:
+        assert_finds("access", status, words, target=server.add_user("cleaner", "secret", rules))
+    else:
+        url = server.add_user("cleaner", "secret", rules.replace("%R~* ~springclean:*", "~*"))
+        assert Diagnosis(springclean, url).by_node("access") == {server.address: "unknown"}
 
 
 def test_a_denied_read_fails_even_where_no_script_can_ask(springclean, server):

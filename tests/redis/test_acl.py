@@ -62,7 +62,7 @@ def test_the_printed_rule_reaches_no_other_key(springclean, start):
     node = start(Node)
     node.add_user("cleaner", "secret", printed_rule(springclean, node))
     for command in (["UNLINK", "orders:1"], ["GET", "orders:1"], ["FLUSHALL"], ["KEYS", "*"]):
-        assert b"no permissions" in node.call("ACL", "DRYRUN", "cleaner", *command)
+        assert node.denies("cleaner", "secret", *command)
 
 
 @pytest.mark.parametrize("command", ["info", "scan", "exists", "sscan", "srem", "zrem"])
@@ -103,4 +103,4 @@ def test_the_rule_for_a_dry_run_is_enough_for_one_and_allows_no_write(springclea
         lambda: node.calls("sismember") or denials([node]) - OPTIONAL, "a look into the index"
     )
     assert denials([node]) <= OPTIONAL
-    assert b"no permissions" in node.call("ACL", "DRYRUN", "cleaner", "UNLINK", "spring:session:x")
+    assert node.denies("cleaner", "secret", "UNLINK", "spring:session:x")

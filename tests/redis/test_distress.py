@@ -56,8 +56,11 @@ def test_a_server_that_is_loading_is_waited_for(springclean, start, cleanup):
     litter = Litter(node)
     daemon = springclean.daemon(node).wait_until_watching(node)
     litter.drop()
-    node.client.mset({f"ballast:{number}": os.urandom(1024) for number in range(2000)})
-    slowly = "key-load-delay 100000\nloading-process-events-interval-bytes 1024\n"
+    # While it loads, the server answers after every so many bytes: 2 MiB, unless that can be set.
+    slowly, size, count = "key-load-delay 100000\n", 256 * 1024, 300
+    if node.version >= (7, 0):
+        slowly, size, count = slowly + "loading-process-events-interval-bytes 1024\n", 1024, 2000
+    node.client.mset({f"ballast:{number}": os.urandom(size) for number in range(count)})
     node.call("SAVE")
     node.stop()
     with open(node.config_path, "a") as config:
@@ -66,7 +69,8 @@ def test_a_server_that_is_loading_is_waited_for(springclean, start, cleanup):
     wait_until(lambda: is_loading(node), "the server to begin loading")
 
     assert "LOADING" in springclean.command("sweep", node, expect=69).stderr
-    node.client.config_set("key-load-delay", 0)
+    if node.version >= (7, 0):
+        node.client.config_set("key-load-delay", 0)
     starting.result()
     node.client.delete(*node.client.keys("ballast:*"))
     daemon.wait_for(litter.is_gone, "a sweep after the restart")

@@ -7,6 +7,7 @@ from support.cluster import Cluster
 from support.litter import Litter
 from support.node import Node
 from support.sentinel import Sentinels
+from support.server import version_of
 from support.tls import Tls
 
 TOPOLOGIES = {
@@ -20,6 +21,8 @@ TOPOLOGIES = {
 @pytest.mark.parametrize("topology", TOPOLOGIES)
 def test_every_command_works(springclean, start, tmp_path, topology):
     kind, options = TOPOLOGIES[topology]
+    if version_of() < (7, 0):  # Its nodes announce only addresses.
+        options = {key: value for key, value in options.items() if key != "name"}
     # With no address in it, only a node's announced name can pass the check.
     names = {"names": ["DNS:localhost"]} if "name" in options else {}
     tls = Tls(tmp_path, client_certificates=True, **names) if options.get("tls") else None

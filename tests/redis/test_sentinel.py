@@ -13,6 +13,11 @@ LEAST_SENTINEL_RULE = (
 FROM_REPLICA = {"sweep": {"read_from": "replica"}}
 
 
+def login(deployment, secret):
+    user = {"username": deployment.sentinel_username} if deployment.sentinel_username else {}
+    return {"redis": {"sentinel": user | {"password_file": str(secret)}}}
+
+
 @pytest.mark.smoke
 def test_the_primary_is_found_while_any_sentinel_answers(springclean, flavour, sentinels):
     litter = Litter(sentinels)
@@ -31,7 +36,7 @@ def test_sentinels_have_credentials_of_their_own(springclean, start, tmp_path):
     litter.drop()
     secret = tmp_path / "sentinel.password"
     secret.touch(0o600)
-    config = {"redis": {"sentinel": {"username": "watcher", "password_file": str(secret)}}}
+    config = login(deployment, secret)
 
     assert "redis.sentinel" in springclean.command("sweep", deployment, expect=77).stderr
     secret.write_text("for-data\n")
@@ -40,12 +45,13 @@ def test_sentinels_have_credentials_of_their_own(springclean, start, tmp_path):
     secret.write_text("for-sentinels\n")
     daemon = springclean.daemon(deployment, config=config)
     daemon.wait_for(litter.is_gone, "the leaks to go")
+    name = deployment.sentinel_username or "default"
     for sentinel in deployment.sentinels:
-        daemon.wait_for(lambda s=sentinel: listens_to(s), "a subscription to +switch-master")
+        daemon.wait_for(lambda s=sentinel: listens_to(s, name), "a subscription to +switch-master")
 
 
-def listens_to(sentinel):
-    return any(c["user"] == "watcher" for c in sentinel.client.client_list("pubsub"))
+def listens_to(sentinel, user):
+    return any(c["user"] == user for c in sentinel.client.client_list("pubsub"))
 
 
 @pytest.mark.parametrize(
@@ -60,7 +66,7 @@ def test_the_daemon_follows_a_failover(springclean, start, tmp_path, rule):
     secret = tmp_path / "sentinel.password"
     secret.touch(0o600)
     secret.write_text("secret")
-    config = {"redis": {"sentinel": {"username": "watcher", "password_file": str(secret)}}}
+    config = login(deployment, secret)
     litter = Litter(deployment)
     daemon = springclean.daemon(deployment, config=config).wait_until_watching(deployment.primary)
     litter.drop()

@@ -29,13 +29,12 @@ def refusal(springclean, node, config=None, expect=69):
 
 
 def install(node, certificate):
-    node.client.execute_command(
-        "CONFIG SET",
-        "tls-cert-file",
-        certificate.cert_file,
-        "tls-key-file",
-        certificate.key_file,
-    )
+    """Before Redis 7 one command sets one file, and the pair must match after each."""
+    key_file = str(node.directory / "installed.key")
+    shutil.copy(node.client.config_get("tls-key-file")["tls-key-file"], key_file)
+    node.client.config_set("tls-key-file", key_file)
+    shutil.copy(certificate.key_file, key_file)
+    node.client.config_set("tls-cert-file", certificate.cert_file)
 
 
 @pytest.mark.smoke
@@ -111,7 +110,8 @@ def test_a_name_is_sent_as_sni_and_an_address_is_not(springclean, tls, host, ser
         sweep = springclean.start_sweep(f"rediss://{host}:{port}", config=config)
         context.wrap_socket(listener.accept()[0], server_side=True).close()
     sweep.wait(expect=69)
-    assert heard == [sent]
+    # A server that wants another key exchange is greeted twice.
+    assert set(heard) == {sent}
 
 
 def test_a_client_certificate_is_shown_when_the_server_wants_one(springclean, start, tmp_path):

@@ -14,6 +14,7 @@ from .deployment import Deployment
 from .node import Node
 from .ports import free_port
 from .resp import to_bytes
+from .server import version_of
 from .waiting import DEADLINE_S, wait_until
 
 SLOT_COUNT = 16384
@@ -53,10 +54,11 @@ class Cluster(Deployment):
         self._config = {
             "cluster-enabled": "yes",
             "cluster-node-timeout": _PATIENT_MS,
-            "cluster-allow-replica-migration": "no",
             # CLUSTER SLOTS hides a replica that has not yet received a byte.
             "repl-ping-replica-period": 1,
         }
+        if version_of(options.get("flavour", "system")) >= (6, 2):
+            self._config["cluster-allow-replica-migration"] = "no"
         if "name" in options:
             self._config["cluster-announce-hostname"] = options["name"]
             self._config["cluster-preferred-endpoint-type"] = "hostname"
@@ -200,16 +202,29 @@ class Cluster(Deployment):
 
     def cut_off(self, node):
         """Restarts the node so that clients reach it, but it hears no more of the other nodes.
-        It goes on serving its slots whatever they decide. Needs Redis 7."""
+        It goes on serving its slots whatever they decide."""
+        silent_port = free_port()
+        if node.version < (7, 0):
+            self._misdirect_others(node, silent_port)
         node.call("SAVE")
         node.stop()
-        silent_port = free_port()
         path = node.directory / "nodes.conf"
         path.write_text(re.sub(r"@\d+", f"@{silent_port}", path.read_text()))
-        with open(node.config_path, "a") as config:
-            config.write(f"cluster-port {free_port()}\n")
+        if node.version >= (7, 0):
+            with open(node.config_path, "a") as config:
+                config.write(f"cluster-port {free_port()}\n")
         node.start()
         wait_until(lambda: self.state(node)["cluster_state"] == "ok", "the node to serve again")
+
+    def _misdirect_others(self, node, silent_port):
+        """Before Redis 7 a node cannot move its bus, but it can announce a wrong one."""
+        node.call("CONFIG", "SET", "cluster-announce-bus-port", silent_port)
+        address = f":{node.port}@{silent_port}".encode()
+        others = [other for other in self.running if other is not node]
+        wait_until(
+            lambda: all(address in other.call("CLUSTER", "NODES") for other in others),
+            "the other nodes to take the wrong port",
+        )
 
     def catch_up(self):
         """Waits until the replicas have all that has been written."""

@@ -1,5 +1,9 @@
 """Running doctor, and a server on which it finds nothing."""
 
+from .server import version_of
+
+# Before Redis 7 a server cannot be asked what it would deny.
+FULL_ACCESS = "ok" if version_of() >= (7, 0) else "unknown"
 STATUSES = ["ok", "unknown", "warn", "fail"]
 
 HEALTHY = {
@@ -51,4 +55,8 @@ class Diagnosis:
     def troubles(self):
         """{check: its gravest status} for all that is not ok."""
         ranked = sorted(self.findings, key=lambda finding: STATUSES.index(finding["status"]))
-        return {f["check"]: f["status"] for f in ranked if f["status"] != "ok"}
+        return {
+            f["check"]: f["status"]
+            for f in ranked
+            if f["status"] != "ok" and (f["check"], f["status"]) != ("access", FULL_ACCESS)
+        }

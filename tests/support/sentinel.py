@@ -66,9 +66,20 @@ class Sentinels(Deployment):
         password = None
         if self._sentinel_user:
             name, secret, rules = (*self._sentinel_user, "&* +@all")[:3]
-            config["user"] = f"{name} on >{secret} {rules}"
-            password = "between-the-sentinels"
+            password = secret
+            if self._sentinels_have_users:
+                config["user"] = f"{name} on >{secret} {rules}"
+                password = "between-the-sentinels"
         return Node(config=config, password=password, arguments=["--sentinel"], **self._options)
+
+    @property
+    def _sentinels_have_users(self):
+        """Those of Redis 6.0 have only a password."""
+        return self.primary.version >= (6, 2)
+
+    @property
+    def sentinel_username(self):
+        return self._sentinel_user[0] if self._sentinels_have_users else None
 
     @property
     def url(self):

@@ -33,9 +33,10 @@ def _executable(flavour):
 
 
 @functools.cache
-def _major_version(flavour):
+def version_of(flavour="system"):
+    """Such as (7, 0). The distribution's Redis may be as old as 6.0."""
     banner = subprocess.check_output(["redis-server", "-v"], executable=_executable(flavour))
-    return int(banner.split(b" v=")[1].split(b".")[0])
+    return tuple(map(int, banner.split(b" v=")[1].split(b".")[:2]))
 
 
 class Server:
@@ -59,6 +60,7 @@ class Server:
         client_options=None,
     ):
         self.flavour = flavour
+        self.version = version_of(flavour)
         self.password = password
         self.port = port or free_port()
         self.process = None
@@ -78,7 +80,7 @@ class Server:
             "dir": f'"{self.directory}"',
             "save": '""',
             "repl-diskless-sync-delay": 0,
-            "enable-debug-command": "yes" if _major_version(self.flavour) >= 7 else None,
+            "enable-debug-command": "yes" if self.version >= (7, 0) else None,
             "unixsocket": self.socket_path,
             "requirepass": self.password and _quoted(self.password),
         }
@@ -156,8 +158,20 @@ class Server:
 
     def add_user(self, name, password, rules):
         """Creates an ACL user, and returns a URL that logs in as it."""
+        if self.version < (6, 2):
+            # Every user hears every channel, and a rule that speaks of them is refused.
+            rules = re.sub(r"resetchannels|&\S+", "", rules)
         self.call("ACL", "SETUSER", name, "on", f">{password}", *rules.split())
         return f"redis://{name}:{quote(password, safe='')}@{self.address}"
+
+    def denies(self, name, password, *command):
+        """Whether the ACL refuses this user the command, which is run if it does not."""
+        with redis.Redis(self.host, self.port, username=name, password=password) as client:
+            try:
+                client.execute_command(*command)
+            except redis.exceptions.NoPermissionError:
+                return True
+        return False
 
     def denials(self):
         """The commands, keys and channels that the ACL has refused."""

@@ -8,6 +8,8 @@ libspringclean_a_SOURCES += \
 	src/base/file.h \
 	src/base/glob.c \
 	src/base/glob.h \
+	src/base/impatience.c \
+	src/base/impatience.h \
 	src/base/json.h \
 	src/base/log.c \
 	src/base/log.h \

@@ -1,9 +1,18 @@
 #include "base/log.h"
 
-#include <stdio.h>
+#include "base/impatience.h"
+
+#include <errno.h>
 #include <syslog.h>
 #include <unistd.h>
 
+enum {
+    LARGEST_BACKLOG = 256 * 1024
+};
+
+static GString *backlog;
+static guint64 dropped_lines;
+static bool is_impatient;
 static void (*clear_line)(void *data);
 static void *clear_line_data;
 
@@ -12,18 +21,63 @@ void log_before_each_line(void (*clear)(void *data), void *data) {
     clear_line_data = data;
 }
 
-bool log_goes_to_journal(void) {
-    return g_log_writer_is_journald(STDERR_FILENO);
+static GString *kept(void) {
+    if (!backlog)
+        backlog = g_string_new(NULL);
+    return backlog;
+}
+
+static void keep_line(int priority, const char *text) {
+    if (g_log_writer_is_journald(STDERR_FILENO))
+        g_string_append_printf(kept(), "<%d>%s\n", priority, text);
+    else
+        g_string_append_printf(kept(), "springclean: %s%s\n",
+                               priority == LOG_WARNING ? "warning: " : "", text);
+}
+
+static int write_kept(void) {
+    while (kept()->len > 0) {
+        ssize_t size = write(STDERR_FILENO, backlog->str, backlog->len);
+        if (size < 0)
+            return errno;
+        g_string_erase(backlog, 0, size);
+        if (dropped_lines > 0) {
+            g_autofree char *text = g_strdup_printf(
+                "%" G_GUINT64_FORMAT " lines were lost while stderr was not read", dropped_lines);
+            keep_line(LOG_WARNING, text);
+            dropped_lines = 0;
+        }
+    }
+    return 0;
+}
+
+int log_flush(void) {
+    if (!is_impatient || kept()->len == 0)
+        return write_kept();
+    impatience_begin();
+    int trouble = write_kept();
+    impatience_end();
+    return trouble;
+}
+
+void log_may_wait(bool may_wait) {
+    is_impatient = !may_wait;
+    log_flush();
+}
+
+void log_verbatim(const char *text) {
+    g_string_append(kept(), text);
+    log_flush();
 }
 
 static void write_line(int priority, const char *text) {
     if (clear_line)
         clear_line(clear_line_data);
-    if (log_goes_to_journal())
-        (void)fprintf(stderr, "<%d>%s\n", priority, text);
+    if (kept()->len < LARGEST_BACKLOG)
+        keep_line(priority, text);
     else
-        (void)fprintf(stderr, "springclean: %s%s\n", priority == LOG_WARNING ? "warning: " : "",
-                      text);
+        dropped_lines++;
+    log_flush();
 }
 
 #define FORMAT_INTO(text, format)                                                                  \

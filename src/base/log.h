@@ -13,4 +13,12 @@ void log_once(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 /* Calls `clear` before each line, so that a progress line can make way. NULL ends that. */
 void log_before_each_line(void (*clear)(void *data), void *data);
-bool log_goes_to_journal(void);
+void log_verbatim(const char *text); /* For whatever else goes to stderr, to keep it in order. */
+
+/* While cleaning, nothing may wait for stderr: a put-back could be due. So after `false`, what it
+ * will not take at once is kept, and lines past 256 KiB are only counted. `true` writes that out.
+ */
+void log_may_wait(bool may_wait);
+/* Tries again to write what is kept. Returns 0 if nothing is left, or else the cause as an errno.
+ */
+int log_flush(void);

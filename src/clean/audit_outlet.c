@@ -2,20 +2,21 @@
 
 #include "base/bytes.h"
 #include "base/fault.h"
+#include "base/impatience.h"
 #include "base/log.h"
 
 #define SD_JOURNAL_SUPPRESS_LOCATION
+#include <aio.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/socket.h>
-#include <sys/time.h>
 #include <sys/un.h>
 #include <systemd/sd-journal.h>
 #include <unistd.h>
 
 #define JOURNAL_SOCKET "/run/systemd/journal/socket"
-#define PATIENCE (2 * MILLISECOND)
+#define FILE_PATIENCE_NS (100L * 1000 * 1000)
 #define SHORTEST_RETRY (10 * MILLISECOND)
 #define LONGEST_RETRY SECOND
 #define SLOW_IS_NEWS_AFTER (3 * SECOND)
@@ -25,10 +26,12 @@ typedef struct {
     guint64 writes;
 } Parcel;
 
+/* Carries on with the oldest parcel. Returns 0 once all of it is out, or else an errno. */
+typedef int (*Put)(Outlet *outlet, const GString *text);
+
 struct Outlet {
     char *name;
-    bool is_journal;
-    int fd; /* Ours to close, unless it is stderr. */
+    Put put;
     GQueue waiting;
     size_t written; /* Of the oldest parcel. */
     Timer *retry;
@@ -36,6 +39,12 @@ struct Outlet {
     Micros stalled_at;
     int trouble; /* Why the latest attempt failed, as an errno. */
     bool has_complained;
+
+    /* Of a file. */
+    int fd;
+    int next_fd; /* Takes its place once no write is under way. -1 for none. */
+    struct aiocb request;
+    bool is_writing;
 };
 
 static void parcel_free(void *data) {
@@ -44,17 +53,7 @@ static void parcel_free(void *data) {
     g_free(parcel);
 }
 
-static void on_alarm(int signal_number G_GNUC_UNUSED) {
-}
-
-/* libsystemd has no call that does not wait for the journal, and stderr's flags are shared with
- * other processes. An alarm makes either give up with EINTR. It repeats in case it comes early. */
-static void interrupt_every(Micros period) {
-    struct timeval every = {0, period};
-    setitimer(ITIMER_REAL, &(struct itimerval){every, every}, NULL);
-}
-
-static int send_to_journal(const GString *text) {
+static int put_in_journal(Outlet *outlet G_GNUC_UNUSED, const GString *text) {
     /* libsystemd reports success when there is no socket. */
     if (access(JOURNAL_SOCKET, F_OK) != 0)
         return errno;
@@ -62,40 +61,80 @@ static int send_to_journal(const GString *text) {
     Bytes line;
     for (Bytes rest = bytes_of_string(text); bytes_next_field(&rest, '\n', &line);)
         g_array_append_vals(fields, &(struct iovec){(void *)line.data, line.size}, 1);
-    return -sd_journal_sendv(&g_array_index(fields, struct iovec, 0), (int)fields->len);
+    impatience_begin();
+    int trouble = -sd_journal_sendv(&g_array_index(fields, struct iovec, 0), (int)fields->len);
+    impatience_end();
+    return trouble;
 }
 
-static int write_rest(Outlet *outlet, const GString *text) {
-    while (outlet->written < text->len) {
-        ssize_t size = write(outlet->fd, text->str + outlet->written, text->len - outlet->written);
-        if (size < 0)
-            return errno;
-        outlet->written += (size_t)size;
-    }
+static int put_on_stderr(Outlet *outlet, const GString *text) {
+    if (outlet->written == 0)
+        log_verbatim(text->str);
+    outlet->written = text->len;
+    return log_flush();
+}
+
+static void close_file(Outlet *outlet) {
+    if (outlet->fd < 0)
+        return;
+    /* Half a line, which a full disk leaves, would spoil the line after it too. */
+    if (outlet->written > 0 &&
+        ftruncate(outlet->fd, lseek(outlet->fd, 0, SEEK_END) - (off_t)outlet->written) != 0)
+        log_warning("%s ends in the middle of a line", outlet->name);
     outlet->written = 0;
+    close(outlet->fd);
+}
+
+static void switch_files(Outlet *outlet) {
+    if (outlet->next_fd < 0 || outlet->is_writing)
+        return;
+    close_file(outlet);
+    outlet->fd = outlet->next_fd;
+    outlet->next_fd = -1;
+}
+
+/* Neither O_NONBLOCK nor a signal ends a write to a mount that hangs, and each of these comes just
+ * before the last look at what was removed. So the C library makes it in the background. */
+static int put_in_file(Outlet *outlet, const GString *text) {
+    while (outlet->written < text->len) {
+        if (!outlet->is_writing) {
+            switch_files(outlet);
+            outlet->request = (struct aiocb){.aio_fildes = outlet->fd,
+                                             .aio_buf = text->str + outlet->written,
+                                             .aio_nbytes = text->len - outlet->written,
+                                             .aio_sigevent.sigev_notify = SIGEV_NONE};
+            if (aio_write(&outlet->request) != 0)
+                return errno;
+            aio_suspend((const struct aiocb *[]){&outlet->request}, 1,
+                        &(struct timespec){0, FILE_PATIENCE_NS});
+        }
+        int trouble = aio_error(&outlet->request);
+        outlet->is_writing = trouble == EINPROGRESS;
+        if (trouble)
+            return trouble;
+        outlet->written += (size_t)aio_return(&outlet->request);
+    }
     return 0;
 }
 
 static bool deliver(Outlet *outlet) {
-    interrupt_every(PATIENCE);
     for (const Parcel *parcel; (parcel = g_queue_peek_head(&outlet->waiting));) {
-        outlet->trouble =
-            outlet->is_journal ? send_to_journal(parcel->text) : write_rest(outlet, parcel->text);
+        outlet->trouble = outlet->put(outlet, parcel->text);
         if (outlet->trouble)
             break;
         parcel_free(g_queue_pop_head(&outlet->waiting));
+        outlet->written = 0;
         outlet->retry_after = 0;
     }
-    interrupt_every(0);
     return !outlet_is_stalled(outlet);
 }
 
 static bool is_only_slow(const Outlet *outlet) {
-    return outlet->trouble == EINTR || outlet->trouble == EAGAIN;
+    return outlet->trouble == EINTR || outlet->trouble == EAGAIN || outlet->trouble == EINPROGRESS;
 }
 
 static const char *trouble_text(const Outlet *outlet) {
-    return is_only_slow(outlet) ? "it is not being read" : g_strerror(outlet->trouble);
+    return is_only_slow(outlet) ? "it is not taking them" : g_strerror(outlet->trouble);
 }
 
 static void attempt(void *data) {
@@ -111,8 +150,7 @@ static void attempt(void *data) {
     outlet->retry_after = clock_back_off(outlet->retry_after, SHORTEST_RETRY, LONGEST_RETRY);
     timer_start(outlet->retry, outlet->retry_after);
     bool is_news = !is_only_slow(outlet) || clock_now() - outlet->stalled_at > SLOW_IS_NEWS_AFTER;
-    /* A complaint about stderr would be stuck in it. */
-    if (is_news && !outlet->has_complained && outlet->fd != STDERR_FILENO) {
+    if (is_news && !outlet->has_complained) {
         log_warning("cannot write audit entries to %s: %s; cleaning waits until they are written",
                     outlet->name, trouble_text(outlet));
         outlet->has_complained = true;
@@ -137,23 +175,9 @@ bool outlet_drain(Outlet *outlet, Micros deadline) {
     guint64 writes = 0;
     for (const GList *item = outlet->waiting.head; item; item = item->next)
         writes += ((const Parcel *)item->data)->writes;
-    interrupt_every(PATIENCE);
     log_error("%u audit entries, for %" G_GUINT64_FORMAT " writes, could not be written to %s: %s",
               outlet->waiting.length, writes, outlet->name, trouble_text(outlet));
-    interrupt_every(0);
-    g_queue_clear_full(&outlet->waiting, parcel_free);
     return false;
-}
-
-static void close_file(Outlet *outlet) {
-    if (outlet->fd <= STDERR_FILENO)
-        return;
-    /* Half a line, which a full disk leaves, would spoil the line after it too. */
-    off_t end = lseek(outlet->fd, 0, SEEK_CUR);
-    if (outlet->written > 0 && ftruncate(outlet->fd, end - (off_t)outlet->written) != 0)
-        log_warning("%s ends in the middle of a line", outlet->name);
-    outlet->written = 0;
-    close(outlet->fd);
 }
 
 bool outlet_open_file(Outlet *outlet, const char *path, GError **error) {
@@ -164,8 +188,10 @@ bool outlet_open_file(Outlet *outlet, const char *path, GError **error) {
                     g_strerror(errno));
         return false;
     }
-    close_file(outlet);
-    outlet->fd = fd;
+    if (outlet->next_fd >= 0)
+        close(outlet->next_fd);
+    outlet->next_fd = fd;
+    switch_files(outlet);
     g_free(outlet->name);
     outlet->name = g_steal_pointer(&name);
     timer_start(outlet->retry, 0);
@@ -174,18 +200,21 @@ bool outlet_open_file(Outlet *outlet, const char *path, GError **error) {
 
 static void outlet_free(void *data) {
     Outlet *outlet = data;
+    /* A write that hangs still uses our memory, and the process is about to end. */
+    if (outlet->is_writing)
+        return;
+    switch_files(outlet);
     close_file(outlet);
     g_queue_clear_full(&outlet->waiting, parcel_free);
     g_free(outlet->name);
     g_free(outlet);
 }
 
-static Outlet *outlet_new(Task *parent, const char *name, int fd) {
-    sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_alarm}, NULL);
+static Outlet *outlet_new(Task *parent, const char *name, Put put) {
     /* A limit on the size of files is a full disk like any other. */
     (void)signal(SIGXFSZ, SIG_IGN);
     Outlet *outlet = g_new(Outlet, 1);
-    *outlet = (Outlet){.name = g_strdup(name), .fd = fd};
+    *outlet = (Outlet){.name = g_strdup(name), .put = put, .fd = -1, .next_fd = -1};
     outlet->retry = timer_new(task_new(parent, outlet, outlet_free), attempt, outlet);
     return outlet;
 }
@@ -197,17 +226,13 @@ Outlet *outlet_new_journal(Task *parent) {
         return NULL;
     bool is_there = connect(probe, (const struct sockaddr *)&address, sizeof address) == 0;
     close(probe);
-    if (!is_there)
-        return NULL;
-    Outlet *outlet = outlet_new(parent, "the journal", -1);
-    outlet->is_journal = true;
-    return outlet;
+    return is_there ? outlet_new(parent, "the journal", put_in_journal) : NULL;
 }
 
 Outlet *outlet_new_stderr(Task *parent) {
-    return outlet_new(parent, "stderr", STDERR_FILENO);
+    return outlet_new(parent, "stderr", put_on_stderr);
 }
 
 Outlet *outlet_new_file(Task *parent) {
-    return outlet_new(parent, "audit.file", -1);
+    return outlet_new(parent, "audit.file", put_in_file);
 }

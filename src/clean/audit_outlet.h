@@ -17,5 +17,6 @@ bool outlet_open_file(Outlet *outlet, const char *path, GError **error);
  * many writes to Redis it accounts for. */
 void outlet_send(Outlet *outlet, GString *text, guint64 writes);
 bool outlet_is_stalled(const Outlet *outlet);
-/* Blocks until nothing waits, or until `deadline`: then it logs the loss and returns false. */
+/* Call it last. Blocks until nothing waits, or until `deadline`: then it logs the loss and returns
+ * false. */
 bool outlet_drain(Outlet *outlet, Micros deadline);

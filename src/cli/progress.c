@@ -4,7 +4,6 @@
 #include "base/units.h"
 #include "cli/output.h"
 
-#include <stdio.h>
 #include <unistd.h>
 
 #define REFRESH (200 * MILLISECOND)
@@ -23,7 +22,7 @@ static Meter meter;
 
 static void erase(void *unused G_GNUC_UNUSED) {
     if (meter.is_shown)
-        (void)fputs(ERASE_LINE, stderr);
+        log_verbatim(ERASE_LINE);
     meter.is_shown = false;
 }
 
@@ -31,9 +30,14 @@ static void describe(GString *line, Progress progress, Micros elapsed) {
     double scanned = (double)progress.scanned_keys;
     double expected = (double)progress.expected_keys;
     g_autofree char *count = count_format(progress.scanned_keys);
+    /* What a scan has met may take far longer to deal with, and the scan cannot tell how long. */
+    if (expected > 0 && scanned >= 0.99 * expected) {
+        g_string_append_printf(line, "Finishing after %s keys", count);
+        return;
+    }
     g_autofree char *rate = count_format((guint64)(scanned * SECOND / (double)elapsed));
     if (expected > 0)
-        g_string_append_printf(line, "%3d%%  ", (int)MIN(100 * scanned / expected, 99));
+        g_string_append_printf(line, "%3d%%  ", (int)(100 * scanned / expected));
     g_string_append_printf(line, "%s keys, %s/s", count, rate);
     if (scanned < expected) {
         double left = (double)elapsed * (expected - scanned) / scanned;
@@ -42,7 +46,7 @@ static void describe(GString *line, Progress progress, Micros elapsed) {
     }
 }
 
-static void draw(void *unused G_GNUC_UNUSED) {
+static void draw(void) {
     Progress progress = meter.read(meter.data);
     g_autoptr(GString) line = g_string_new(NULL);
     if (progress.scanned_keys > 0) {
@@ -52,20 +56,29 @@ static void draw(void *unused G_GNUC_UNUSED) {
         g_string_append(line, "Preparing");
         meter.started_at = clock_now();
     }
+    if (progress.dead > 0) {
+        g_autofree char *dead = count_format(progress.dead);
+        g_string_append_printf(line, "; %s dead so far", dead);
+    }
     if (progress.limit && *progress.limit)
         g_string_append_printf(line, " (waiting for %s)", progress.limit);
     /* A line that wrapped could not be erased. */
-    (void)fprintf(stderr, ERASE_LINE "%.*s", (int)terminal_width(STDERR_FILENO) - 1, line->str);
+    g_string_truncate(line, terminal_width(STDERR_FILENO) - 1);
+    log_verbatim(g_string_prepend(line, ERASE_LINE)->str);
     meter.is_shown = true;
+}
+
+static void on_refresh(void *unused G_GNUC_UNUSED) {
+    if (log_flush() == 0 && terminal_width(STDERR_FILENO))
+        draw();
     timer_start(meter.timer, REFRESH);
 }
 
 Task *progress_start(Task *parent, Progress (*read)(void *data), void *data) {
     Task *task = task_new(parent, NULL, NULL);
-    meter = (Meter){read, data, timer_new(task, draw, NULL), clock_now()};
+    meter = (Meter){read, data, timer_new(task, on_refresh, NULL), clock_now()};
     log_before_each_line(erase, NULL);
-    if (terminal_width(STDERR_FILENO))
-        timer_start(meter.timer, REFRESH);
+    timer_start(meter.timer, REFRESH);
     return task;
 }
 

@@ -51,7 +51,8 @@ static void on_swept(void *data, Pass *pass G_GNUC_UNUSED) {
 static Progress read_progress(void *data) {
     const Sweep *sweep = data;
     return (Progress){sweep->pass->scanned_keys, sweep->pass->expected_keys,
-                      sweep->cleaner ? cleaner_limit(sweep->cleaner) : NULL};
+                      sweep->cleaner ? cleaner_limit(sweep->cleaner) : NULL,
+                      tally_total(&sweep->pass->tally, GROUP_REMOVED)};
 }
 
 /* A hang-up must not cut a write off from its audit entry either, but nohup is to be respected. */
@@ -127,9 +128,11 @@ static bool run_sweep(Context *context, GError **error) {
         CleanerSetup setup = {
             store,         ledger, scopes, &config->clean, audit_recorder(audit), .swept = on_swept,
             .data = &sweep};
+        log_may_wait(false);
         pass = clean(&sweep, &setup, max_time ? started_at + max_time : 0);
         if (!audit_flush(audit))
             pass_add_problem(pass, FAULT_INCOMPLETE, "the audit trail is incomplete");
+        log_may_wait(true);
         if (tally_total(&pass->tally, GROUP_REMOVED) > 0 || !pass->fault)
             task_wait(vitals_read(task, store, NULL, VITALS_INFO), NULL);
         summary.memory_after = used_memory(store, pass->ended_at);

@@ -86,7 +86,10 @@ void sweep_summary_print(const SweepSummary *summary) {
     g_autofree char *time = duration_format_roughly(pass->ended_at - pass->started_at);
     if (pass->fault)
         print_styled(STYLE_WARN, "Incomplete. ");
-    printf("Scanned %s key%s in %s.\n\n", keys, pass->scanned_keys == 1 ? "" : "s", time);
+    if (pass->fault && pass->scanned_keys == 0)
+        printf("It ended after %s, before its main scan.\n\n", time);
+    else
+        printf("Scanned %s key%s in %s.\n\n", keys, pass->scanned_keys == 1 ? "" : "s", time);
     print_counts(summary);
     if (summary->options->dry_run)
         printf("\nThis was a dry run: nothing was written.\n");

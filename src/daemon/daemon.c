@@ -6,10 +6,8 @@
 #include "daemon/metrics.h"
 #include "daemon/telling.h"
 
-#include <event2/util.h>
 #include <signal.h>
 #include <systemd/sd-daemon.h>
-#include <unistd.h>
 
 /* Long enough for a wrong password to fail `systemctl start`, and short if Redis is silent. */
 #define READY_WITHIN (2 * SECOND)
@@ -52,6 +50,7 @@ static void become_ready(Daemon *daemon) {
 
 static void on_tick(void *data) {
     Daemon *daemon = data;
+    log_flush();
     Micros now = clock_now();
     if (!daemon->is_stopping)
         publish_status(daemon);
@@ -206,9 +205,7 @@ Task *daemon_start(Task *parent, const Config *config, GError **error) {
         if (!daemon->endpoint)
             return NULL;
     }
-    /* Better to lose a diagnostic to a stuck journal than to be killed by the watchdog. */
-    if (log_goes_to_journal())
-        evutil_make_socket_nonblocking(STDERR_FILENO);
+    log_may_wait(false);
     uint64_t watchdog = 0;
     if (sd_watchdog_enabled(0, &watchdog) > 0)
         daemon->watchdog_period = (Micros)(watchdog / 4);

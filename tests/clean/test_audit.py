@@ -3,11 +3,13 @@
 import collections
 import contextlib
 import json
+import os
 import re
 import resource
 import shlex
 import signal
 import socket
+import subprocess
 import tempfile
 import threading
 from pathlib import Path
@@ -239,6 +241,66 @@ def test_what_is_lost_at_the_exit_is_reported_and_leaves_no_half_line(short_of_s
     result = short_of_space.stop()
     assert "1 audit entries, for 1 writes, could not be written" in result.stderr
     assert len(audit.entries) == 1
+
+
+class FullPipe:
+    """A FIFO that has a reader, but no room until drain() is called."""
+
+    def __init__(self, path, cleanup):
+        self.path = path
+        os.mkfifo(path)
+        self._end = os.open(path, os.O_RDWR | os.O_NONBLOCK)
+        cleanup.callback(os.close, self._end)
+        self._received = b""
+        with contextlib.suppress(BlockingIOError):
+            while True:
+                os.write(self._end, b" " * 4096)
+
+    def drain(self):
+        """Returns all that has been written so far."""
+        with contextlib.suppress(BlockingIOError):
+            while True:
+                self._received += os.read(self._end, 65536)
+        return self._received.decode().lstrip()
+
+
+@pytest.fixture
+def full_pipe(tmp_path, cleanup):
+    return FullPipe(tmp_path / "pipe", cleanup)
+
+
+@pytest.mark.parametrize("name", ["sweep", "run"])
+def test_a_stderr_that_nobody_reads_holds_up_no_put_back(
+    springclean, server, proxy, store, full_pipe, cleanup, name
+):
+    # The refusal is logged while the other set's member is out.
+    session = store.leak("alice", kinds=["index_members"])
+    store.live("alice")
+    store.leak("bob", kinds=["index_members"])
+    proxy.answer(command("EVAL", containing=":index:"), b"-NOPERM no scripts\r\n")
+    removal = proxy.after(command("SREM", containing=session.id), lambda: store.write_hash(session))
+    with full_pipe.path.open("wb") as stderr:
+        argv = [springclean.path, name, "-c", springclean.write_config(proxy)]
+        process = subprocess.Popen(argv, env=springclean.environment(), stderr=stderr)
+    cleanup.callback(process.wait)
+    cleanup.callback(process.kill)
+
+    removal.wait()
+    wait_until(lambda: store.references(session), "the put-back")
+    wait_until(lambda: "refuses scripts" in full_pipe.drain(), "the line that was held up")
+
+
+def test_a_fifo_that_nobody_reads_holds_cleaning_back_but_no_put_back(
+    springclean, proxy, store, full_pipe
+):
+    session = store.leak(kinds=["index_members"])
+    proxy.after(command("SREM", "EVAL", containing=":index:"), lambda: store.write_hash(session))
+    daemon = springclean.daemon(proxy, config=AuditFile(full_pipe.path).config)
+    daemon.wait_for_log("cannot write audit entries")
+    daemon.wait_for(lambda: store.references(session), "the put-back")
+    daemon.wait_for(lambda: full_pipe.drain().count("\n") == 2)
+    actions = [json.loads(line)["action"] for line in full_pipe.drain().splitlines()]
+    assert actions == ["removed", "put_back"]
 
 
 def test_no_secret_reaches_any_output(springclean, start_server, audit):

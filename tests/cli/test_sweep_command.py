@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from support import Store, counts, restored, wait_until
+from support import Store, command, counts, restored, wait_until
 from support.terminal import Terminal
 
 # The wait for the second look makes a sweep outlast any test.
@@ -95,20 +95,37 @@ def test_ctrl_c_replaces_the_progress_with_the_counts_so_far(terminal, server, s
         for _ in range(300):
             store.write_hash(store.names(), {"lastAccessedTime": store.encoding.long(1)})
     sweep = terminal(server, {"remove_partial_sessions": True, "sweep": {"events_per_second": 1}})
-    sweep.wait_for("waiting for event budget")
-    wait_until(lambda: server.client.dbsize() < 300, "the first removal")
+    sweep.wait_for(r"Preparing; \d+ dead so far \(waiting for event budget")
     sweep.type("\x03")
     assert sweep.wait() == 75
-    assert sweep.screen.startswith("Incomplete. Scanned ")
+    assert sweep.screen.startswith("Incomplete. It ended after ")
     removed = 300 - server.client.dbsize()
     assert re.search(f"  Removed  {removed}  partial sessions?\n", sweep.screen)
     assert sweep.screen.endswith("springclean: interrupted\n")
 
 
-def test_the_progress_shows_the_rate_and_fits_the_terminal(terminal, endless):
-    sweep = terminal(endless, SLOW, columns=30)
-    sweep.wait_for(r"\d+% +\d+ keys, \d+/s \(wait[^\r]*\r")
-    assert max(len(line) for line in sweep.output.split("\r\x1b[K")[:-1]) == 29
+def test_the_progress_shows_the_rate_and_fits_the_terminal(terminal, server, proxy, store):
+    store.fill_others("cache:", 3000)
+    proxy.after(command("SCAN"), proxy.stall, skip=1)
+    sweep = terminal(proxy, {"trust_view": True}, columns=26)
+    sweep.wait_for(r"\d+% +[\d,]+ keys, [\d,]+/s[^\r]*\r")
+    assert max(len(line) for line in sweep.output.split("\r\x1b[K")[:-1]) == 25
+
+
+def test_after_the_scan_the_progress_claims_no_percentage(terminal, endless):
+    sweep = terminal(endless, SLOW)
+    sweep.wait_for(r"Finishing after \d+ keys \(waiting for settle")
+    assert "99%" not in sweep.output
+
+
+def test_a_sweep_goes_on_while_its_terminal_is_held(terminal, server, store):
+    leak = store.leak()
+    sweep = terminal(server, {"settle": "3s"})
+    sweep.type("\x13")  # Ctrl-S
+    wait_until(lambda: not store.references(leak))
+    sweep.type("\x11")  # Ctrl-Q
+    assert sweep.wait() == 0
+    assert sweep.screen.startswith("Scanned ")
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])

@@ -14,6 +14,13 @@ static inline json_t *json_text(const char *text) {
     return valid ? json_string(valid) : json_null();
 }
 
+static inline json_t *json_lines(const GPtrArray *texts) {
+    json_t *array = json_array();
+    for (guint i = 0; i < texts->len; i++)
+        json_array_append_new(array, json_text(texts->pdata[i]));
+    return array;
+}
+
 /* 0 and NULL for a field that is missing or of another type. */
 static inline gint64 field_number(const json_t *object, const char *field) {
     return json_integer_value(json_object_get(object, field));

@@ -90,9 +90,10 @@ static bool run(Context *context, GError **error) {
     if (!store)
         return false;
     g_autoptr(GArray) databases = store_databases(store);
-    g_autoptr(Explanation) explanation = answer.explanation =
-        explanation_new(context->layout, databases);
-    g_autoptr(Ledger) ledger = answer.ledger = ledger_new(context->layout);
+    g_autoptr(Explanation) explanation = explanation_new(context->layout, databases);
+    answer.explanation = explanation;
+    g_autoptr(Ledger) ledger = ledger_new(context->layout);
+    answer.ledger = ledger;
     answer.expected_keys = walk_expected_keys(store, databases);
 
     for (char **id = ids; *id; id++)
@@ -120,7 +121,8 @@ const Command explain_command = {
     .description =
         "ID is a session id, the value of a session cookie, or - to read either from\n"
         "standard input, which keeps it out of the shell's history. Nothing is written.\n"
-        "Finding the indexes that list the session takes one paced scan.",
+        "Finding the indexes that list the session takes one paced scan; --pace max\n"
+        "makes it about four times as quick.",
     .example = "springclean explain 33fdd1b6-b496-4b33-9f7d-df96679d32fe\n"
                "springclean explain -c /etc/springclean/shop.yaml --user alice",
     .operand = "[ID]",

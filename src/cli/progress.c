@@ -53,7 +53,7 @@ static void draw(void) {
         describe(line, progress, clock_now() - meter.started_at);
     } else {
         /* What a sweep does before its main scan is no measure of that scan's rate. */
-        g_string_append(line, "Preparing");
+        g_string_append(line, progress.prelude ? progress.prelude : "Preparing");
         meter.started_at = clock_now();
     }
     if (progress.dead > 0) {

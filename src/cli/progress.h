@@ -8,6 +8,7 @@ typedef struct {
     guint64 expected_keys; /* An estimate. */
     const char *limit;     /* What it is waiting for, or NULL. */
     guint64 dead;          /* References found dead and dealt with so far. */
+    const char *prelude;   /* Shown until the scan has begun. NULL for "Preparing". */
 } Progress;
 
 /* Asks `read` a few times a second, and adds the rate and the time left. */

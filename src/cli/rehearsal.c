@@ -1,9 +1,23 @@
 #include "cli/rehearsal.h"
 
 #include "base/fault.h"
+#include "cli/progress.h"
+
+typedef struct {
+    Cleaner *cleaner;
+    Pass *pass;
+    bool is_whole;
+} Rehearsal;
+
+static Progress read_progress(void *data) {
+    const Rehearsal *rehearsal = data;
+    const Pass *pass = rehearsal->pass;
+    return (Progress){pass->scanned_keys, rehearsal->is_whole ? pass->expected_keys : 0,
+                      .prelude = "Sampling"};
+}
 
 static void on_swept(void *data, Pass *pass G_GNUC_UNUSED) {
-    cleaner_stop(*(Cleaner **)data, "the pass has ended");
+    cleaner_stop(((Rehearsal *)data)->cleaner, "the pass has ended");
 }
 
 static void on_deadline(void *data) {
@@ -21,14 +35,16 @@ Pass *rehearse(const Context *context, Store *store, Ledger *ledger, const PassP
 
     g_autoptr(GArray) databases = store_databases(store);
     g_autoptr(GPtrArray) scopes = ledger_scopes_in(ledger, databases);
-    Cleaner *cleaner = NULL;
-    CleanerSetup setup = {store, ledger, scopes, &options, .swept = on_swept, .data = &cleaner};
-    cleaner = cleaner_new(context->root, &setup);
-    Pass *pass = pass_ref(cleaner_sweep(cleaner, plan));
+    Rehearsal rehearsal = {.is_whole = plan->key_limit == 0};
+    CleanerSetup setup = {store, ledger, scopes, &options, .swept = on_swept, .data = &rehearsal};
+    Cleaner *cleaner = rehearsal.cleaner = cleaner_new(context->root, &setup);
+    rehearsal.pass = pass_ref(cleaner_sweep(cleaner, plan));
     if (deadline)
         timer_start(timer_new(cleaner_task(cleaner), on_deadline, cleaner), deadline - clock_now());
+    Task *progress = progress_start(context->root, read_progress, &rehearsal);
     task_wait(cleaner_task(cleaner), NULL);
-    return pass;
+    progress_end(progress);
+    return rehearsal.pass;
 }
 
 GError *rehearsal_failure(const Pass *pass) {

@@ -17,78 +17,78 @@ typedef struct {
     Cleaner *cleaner; /* NULL once the pass has ended. */
     Pass *pass;
     Pause pause;
-} Sweep;
+} Run;
 
-static void stop(Sweep *sweep, const char *reason) {
-    if (sweep->cleaner)
-        cleaner_stop(sweep->cleaner, reason);
+static void stop(Run *run, const char *reason) {
+    if (run->cleaner)
+        cleaner_stop(run->cleaner, reason);
 }
 
 static void on_signal(void *data) {
-    Sweep *sweep = data;
-    stop(sweep, "interrupted");
-    if (sweep->cleaner)
-        cleaner_hurry(sweep->cleaner);
+    Run *run = data;
+    stop(run, "interrupted");
+    if (run->cleaner)
+        cleaner_hurry(run->cleaner);
 }
 
-static void on_time_up(void *sweep) {
-    stop(sweep, "stopped at --max-time");
+static void on_time_up(void *run) {
+    stop(run, "stopped at --max-time");
 }
 
 static void on_pause_changed(void *data) {
-    Sweep *sweep = data;
-    if (!pause_holds(&sweep->pause))
+    Run *run = data;
+    if (!pause_holds(&run->pause))
         return;
-    g_autofree char *reason = pause_describe(&sweep->pause);
-    stop(sweep, reason);
+    g_autofree char *reason = pause_describe(&run->pause);
+    stop(run, reason);
 }
 
 static void on_swept(void *data, Pass *pass G_GNUC_UNUSED) {
-    Sweep *sweep = data;
-    cleaner_stop(g_steal_pointer(&sweep->cleaner), "done");
+    Run *run = data;
+    cleaner_stop(g_steal_pointer(&run->cleaner), "done");
 }
 
 static Progress read_progress(void *data) {
-    const Sweep *sweep = data;
-    return (Progress){sweep->pass->scanned_keys, sweep->pass->expected_keys,
-                      sweep->cleaner ? cleaner_limit(sweep->cleaner) : NULL,
-                      tally_total(&sweep->pass->tally, GROUP_REMOVED)};
+    const Run *run = data;
+    return (Progress){run->pass->scanned_keys, run->pass->expected_keys,
+                      run->cleaner ? cleaner_limit(run->cleaner) : NULL,
+                      tally_total(&run->pass->tally, GROUP_REMOVED)};
 }
 
 /* A hang-up must not cut a write off from its audit entry either, but nohup is to be respected. */
-static void stop_on_signals(Sweep *sweep) {
-    task_on_signal(sweep->task, SIGINT, on_signal, sweep);
-    task_on_signal(sweep->task, SIGTERM, on_signal, sweep);
+static void stop_on_signals(Run *run) {
+    task_on_signal(run->task, SIGINT, on_signal, run);
+    task_on_signal(run->task, SIGTERM, on_signal, run);
     struct sigaction hangup;
     if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
-        task_on_signal(sweep->task, SIGHUP, on_signal, sweep);
+        task_on_signal(run->task, SIGHUP, on_signal, run);
 }
 
 /* `deadline` is 0 for none. */
-static Pass *clean(Sweep *sweep, const CleanerSetup *setup, Micros deadline) {
-    stop_on_signals(sweep);
+static Pass *clean(Run *run, const CleanerSetup *setup, Micros deadline) {
+    stop_on_signals(run);
     if (deadline)
-        timer_start(timer_new(sweep->task, on_time_up, sweep), MAX(deadline - clock_now(), 0));
-    pause_watch(sweep->task, sweep->store, &sweep->pause, false, on_pause_changed, sweep);
+        timer_start(timer_new(run->task, on_time_up, run), MAX(deadline - clock_now(), 0));
+    pause_watch(run->task, run->store, &run->pause, false, on_pause_changed, run);
 
-    sweep->cleaner = cleaner_new(sweep->task, setup);
-    Task *cleaning = cleaner_task(sweep->cleaner);
-    sweep->pass = pass_ref(cleaner_sweep(sweep->cleaner, NULL));
-    Task *progress = progress_start(sweep->task, read_progress, sweep);
+    run->cleaner = cleaner_new(run->task, setup);
+    Task *cleaning = cleaner_task(run->cleaner);
+    run->pass = pass_ref(cleaner_sweep(run->cleaner, NULL));
+    Task *progress = progress_start(run->task, read_progress, run);
     task_wait(cleaning, NULL);
-    sweep->cleaner = NULL;
+    run->cleaner = NULL;
     progress_end(progress);
-    return sweep->pass;
+    return run->pass;
 }
 
 /* A pass that ended before it began, or NULL if there is no pause. */
-static Pass *obey_pause(Sweep *sweep, const CleanOptions *options) {
+static Pass *obey_pause(Run *run, const CleanOptions *options) {
     g_autoptr(GError) error = NULL;
-    if (!task_wait(pause_read(sweep->task, sweep->store, &sweep->pause), &error))
+    if (!task_wait(pause_read(run->task, run->store, &run->pause), &error))
         log_warning("cannot tell whether cleaning is paused: %s", error->message);
-    if (!pause_holds(&sweep->pause))
+    if (!pause_holds(&run->pause))
         return NULL;
-    g_autofree char *reason = pause_describe(&sweep->pause);
+    g_autofree char *reason = pause_describe(&run->pause);
     Pass *pass = pass_new(options->ttl_rules->len);
     pass_add_problem(pass, FAULT_INCOMPLETE, reason);
     pass->ended_at = pass->started_at;
@@ -119,17 +119,17 @@ static bool run_sweep(Context *context, GError **error) {
     g_autoptr(GArray) databases = store_databases(store);
     g_autoptr(GPtrArray) scopes = ledger_scopes_in(ledger, databases);
     g_autoptr(Task) task = task_new(context->root, NULL, NULL);
-    Sweep sweep = {.task = task, .store = store};
+    Run run = {.task = task, .store = store};
     SweepSummary summary = {NULL, scopes, &config->clean, used_memory(store, started_at)};
 
-    g_autoptr(Pass) pass = obey_pause(&sweep, &config->clean);
+    g_autoptr(Pass) pass = obey_pause(&run, &config->clean);
     bool was_paused = pass != NULL;
     if (!was_paused) {
         CleanerSetup setup = {
-            store,         ledger, scopes, &config->clean, audit_recorder(audit), .swept = on_swept,
-            .data = &sweep};
+            store,       ledger, scopes, &config->clean, audit_recorder(audit), .swept = on_swept,
+            .data = &run};
         log_may_wait(false);
-        pass = clean(&sweep, &setup, max_time ? started_at + max_time : 0);
+        pass = clean(&run, &setup, max_time ? started_at + max_time : 0);
         if (!audit_flush(audit))
             pass_add_problem(pass, FAULT_INCOMPLETE, "the audit trail is incomplete");
         log_may_wait(true);

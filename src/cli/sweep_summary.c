@@ -100,13 +100,6 @@ void sweep_summary_print(const SweepSummary *summary) {
         printf("`springclean doctor` says more about what is kept.\n");
 }
 
-static json_t *json_lines(const GPtrArray *lines) {
-    json_t *array = json_array();
-    for (guint i = 0; i < lines->len; i++)
-        json_array_append_new(array, json_text(lines->pdata[i]));
-    return array;
-}
-
 static json_t *json_scopes(const GPtrArray *scopes) {
     json_t *array = json_array();
     for (guint i = 0; i < scopes->len; i++) {

@@ -37,7 +37,7 @@ typedef struct {
     gint64 events_left;
     gint64 bytes_left;
     GHashTable *uses; /* From a GString of the database's bytes and the key, to a count. */
-} Trace;
+} Tap;
 
 static char read_escape(Bytes *rest) {
     static const char letters[] = "nrtab";
@@ -90,67 +90,67 @@ void trace_read_line(Bytes line, void (*found)(void *data, int database, Bytes k
 }
 
 static void count_use(void *data, int database, Bytes key) {
-    Trace *trace = data;
-    if (trace->events_left-- <= 0)
+    Tap *tap = data;
+    if (tap->events_left-- <= 0)
         return;
     GString *name = g_string_new_len((const char *)&database, sizeof database);
     bytes_append(name, key);
-    guint uses = GPOINTER_TO_UINT(g_hash_table_lookup(trace->uses, name));
-    g_hash_table_insert(trace->uses, name, GUINT_TO_POINTER(uses + 1));
+    guint uses = GPOINTER_TO_UINT(g_hash_table_lookup(tap->uses, name));
+    g_hash_table_insert(tap->uses, name, GUINT_TO_POINTER(uses + 1));
 }
 
 static void conclude(void *data) {
-    Trace *trace = data;
-    double seconds = (double)MAX(clock_now() - trace->begun_at, 1) / SECOND;
-    link_close(trace->link);
+    Tap *tap = data;
+    double seconds = (double)MAX(clock_now() - tap->begun_at, 1) / SECOND;
+    link_close(tap->link);
     GHashTableIter iterator;
     void *name = NULL;
     void *uses = NULL;
-    g_hash_table_iter_init(&iterator, trace->uses);
+    g_hash_table_iter_init(&iterator, tap->uses);
     while (g_hash_table_iter_next(&iterator, &name, &uses)) {
         Bytes bytes = bytes_of_string(name);
         int database = 0;
         memcpy(&database, bytes.data, sizeof database);
-        trace->result(trace->data, trace->node, database,
-                      (Bytes){bytes.data + sizeof database, bytes.size - sizeof database},
-                      GPOINTER_TO_UINT(uses) / seconds);
+        tap->result(tap->data, tap->node, database,
+                    (Bytes){bytes.data + sizeof database, bytes.size - sizeof database},
+                    GPOINTER_TO_UINT(uses) / seconds);
     }
-    task_finish(trace->task, NULL);
+    task_finish(tap->task, NULL);
 }
 
 static void on_ready(void *data, Micros round_trip G_GNUC_UNUSED) {
-    Trace *trace = data;
+    Tap *tap = data;
     g_autoptr(GString) wire = g_string_new(NULL);
     WIRE_APPEND(wire, BYTES("MONITOR"));
-    link_write(trace->link, bytes_of_string(wire));
-    link_set_deadline(trace->link, clock_now() + LINK_TIMEOUT);
+    link_write(tap->link, bytes_of_string(wire));
+    link_set_deadline(tap->link, clock_now() + LINK_TIMEOUT);
 }
 
 static bool on_reply(void *data, redisReply *value, Micros begun_at) {
-    Trace *trace = data;
+    Tap *tap = data;
     Bytes line;
     if (!value_bytes(value, &line)) {
         Reply reply = {reply_classify(value), value, .command = "MONITOR",
-                       .node_name = node_name(trace->node)};
-        task_finish(trace->task, reply_error(&reply));
-    } else if (!trace->begun_at) {
-        trace->begun_at = begun_at;
-        link_set_deadline(trace->link, 0);
-        timer_start(trace->end, trace->duration);
+                       .node_name = node_name(tap->node)};
+        task_finish(tap->task, reply_error(&reply));
+    } else if (!tap->begun_at) {
+        tap->begun_at = begun_at;
+        link_set_deadline(tap->link, 0);
+        timer_start(tap->end, tap->duration);
     } else {
-        gint64 left = trace->events_left;
-        trace_read_line(line, count_use, trace);
-        trace->events_left = MIN(trace->events_left, left - 1);
-        trace->bytes_left -= (gint64)line.size;
-        if (trace->events_left <= 0 || trace->bytes_left <= 0)
-            conclude(trace);
+        gint64 left = tap->events_left;
+        trace_read_line(line, count_use, tap);
+        tap->events_left = MIN(tap->events_left, left - 1);
+        tap->bytes_left -= (gint64)line.size;
+        if (tap->events_left <= 0 || tap->bytes_left <= 0)
+            conclude(tap);
     }
     freeReplyObject(value);
     return false;
 }
 
 static void on_closed(void *data, const GError *error) {
-    task_finish(((Trace *)data)->task, g_error_copy(error));
+    task_finish(((Tap *)data)->task, g_error_copy(error));
 }
 
 static void name_free(void *name) {
@@ -165,25 +165,25 @@ static gboolean name_equal(const void *a, const void *b) {
     return g_string_equal(a, b);
 }
 
-static void trace_free(void *data) {
-    Trace *trace = data;
-    g_hash_table_unref(trace->uses);
-    g_free(trace);
+static void tap_free(void *data) {
+    Tap *tap = data;
+    g_hash_table_unref(tap->uses);
+    g_free(tap);
 }
 
 Task *trace_start(Task *parent, const Node *node, Micros duration, double share, TraceResult result,
                   void *data) {
     static const LinkHooks hooks = {on_ready, on_reply, on_closed};
-    Trace *trace = g_new(Trace, 1);
-    *trace = (Trace){task_new(parent, trace, trace_free),
-                     node,
-                     duration,
-                     result,
-                     data,
-                     .events_left = (gint64)(MOST_EVENTS * share),
-                     .bytes_left = (gint64)(MOST_BYTES * share),
-                     .uses = g_hash_table_new_full(name_hash, name_equal, name_free, NULL)};
-    trace->end = timer_new(trace->task, conclude, trace);
-    trace->link = link_open(trace->task, node->address, node->access, 0, false, &hooks, trace);
-    return trace->task;
+    Tap *tap = g_new(Tap, 1);
+    *tap = (Tap){task_new(parent, tap, tap_free),
+                 node,
+                 duration,
+                 result,
+                 data,
+                 .events_left = (gint64)(MOST_EVENTS * share),
+                 .bytes_left = (gint64)(MOST_BYTES * share),
+                 .uses = g_hash_table_new_full(name_hash, name_equal, name_free, NULL)};
+    tap->end = timer_new(tap->task, conclude, tap);
+    tap->link = link_open(tap->task, node->address, node->access, 0, false, &hooks, tap);
+    return tap->task;
 }

@@ -186,7 +186,7 @@ typedef struct {
     json_t *rows;
     GString *prefix;
     GString *pattern;
-} Listing;
+} Outline;
 
 /* A single key gets a row only if it is large, and "a:*" says no more than "a:". */
 static bool is_row(const Branch *parent, const Branch *child) {
@@ -231,53 +231,53 @@ static int larger_first(const void *a, const void *b) {
     return (x->id > y->id) - (x->id < y->id);
 }
 
-static bool admit(Listing *listing, const Branch *branch) {
-    double share = row_weight(listing->tree, branch);
-    if (branch->holds_spring || share > listing->least_weight)
+static bool admit(Outline *outline, const Branch *branch) {
+    double share = row_weight(outline->tree, branch);
+    if (branch->holds_spring || share > outline->least_weight)
         return true;
-    if (share < listing->least_weight || listing->ties == 0)
+    if (share < outline->least_weight || outline->ties == 0)
         return false;
-    listing->ties--;
+    outline->ties--;
     return true;
 }
 
-static void add_row(Listing *listing, const Branch *branch, int depth) {
-    char *prefix = bytes_escape(bytes_of_string(listing->prefix));
+static void add_row(Outline *outline, const Branch *branch, int depth) {
+    char *prefix = bytes_escape(bytes_of_string(outline->prefix));
     json_t *row = usage_describe(&branch->usage, json_pack("{so}", "prefix", json_taking(prefix)));
     /* A pattern is offered for TTL rules, which never touch a session and are written in YAML. */
     bool has_pattern = !branch->holds_spring && !branch->holds_secrets &&
-                       listing->pattern->str[0] != '*' &&
-                       strlen(field_text(row, "prefix")) == listing->prefix->len;
+                       outline->pattern->str[0] != '*' &&
+                       strlen(field_text(row, "prefix")) == outline->prefix->len;
     g_autofree char *pattern =
-        g_strconcat(listing->pattern->str, branch->segment.is_last ? "" : "*", NULL);
+        g_strconcat(outline->pattern->str, branch->segment.is_last ? "" : "*", NULL);
     json_object_update_new(row, json_pack("{si ss? ss?}", "depth", depth, "kind",
                                           kind_label(branch->kind), "match",
                                           has_pattern ? pattern : NULL));
-    json_array_append_new(listing->rows, row);
+    json_array_append_new(outline->rows, row);
 }
 
-static void list_children(Listing *listing, const Branch *parent, int depth) {
+static void list_children(Outline *outline, const Branch *parent, int depth) {
     g_autoptr(GPtrArray) children = g_ptr_array_new();
     for (Branch *child = parent->children; child; child = child->sibling)
         if (is_row(parent, child))
             g_ptr_array_add(children, child);
     g_ptr_array_sort(children, larger_first);
-    size_t prefix_size = listing->prefix->len;
-    size_t pattern_size = listing->pattern->len;
+    size_t prefix_size = outline->prefix->len;
+    size_t pattern_size = outline->pattern->len;
     for (guint i = 0; i < children->len; i++) {
         const Branch *child = children->pdata[i];
-        if (!admit(listing, child))
+        if (!admit(outline, child))
             continue;
         const char *endings[2][2] = {{":", ""}, {"*:", "*"}};
         const char *ending = endings[child->segment.is_folded][child->segment.is_last];
-        bytes_append(listing->prefix, child->segment.stem);
-        g_string_append(listing->prefix, ending);
-        glob_append_literal(listing->pattern, child->segment.stem);
-        g_string_append(listing->pattern, ending);
-        add_row(listing, child, depth);
-        list_children(listing, child, depth + 1);
-        g_string_truncate(listing->prefix, prefix_size);
-        g_string_truncate(listing->pattern, pattern_size);
+        bytes_append(outline->prefix, child->segment.stem);
+        g_string_append(outline->prefix, ending);
+        glob_append_literal(outline->pattern, child->segment.stem);
+        g_string_append(outline->pattern, ending);
+        add_row(outline, child, depth);
+        list_children(outline, child, depth + 1);
+        g_string_truncate(outline->prefix, prefix_size);
+        g_string_truncate(outline->pattern, pattern_size);
     }
 }
 
@@ -287,13 +287,13 @@ json_t *tree_rows(Tree *tree, guint limit, bool *is_whole) {
     g_autoptr(GString) pattern = g_string_new(NULL);
     fold_crowds(tree, tree->root, weights);
     g_array_sort(weights, heavier_first);
-    Listing listing = {tree, .rows = json_array(), .prefix = prefix, .pattern = pattern};
+    Outline outline = {tree, .rows = json_array(), .prefix = prefix, .pattern = pattern};
     if (weights->len > limit) {
-        listing.least_weight = g_array_index(weights, double, limit);
+        outline.least_weight = g_array_index(weights, double, limit);
         for (guint i = 0; i < limit; i++)
-            listing.ties += g_array_index(weights, double, i) <= listing.least_weight;
+            outline.ties += g_array_index(weights, double, i) <= outline.least_weight;
     }
     *is_whole = !tree->folded && weights->len <= limit;
-    list_children(&listing, tree->root, 0);
-    return listing.rows;
+    list_children(&outline, tree->root, 0);
+    return outline.rows;
 }

@@ -48,8 +48,8 @@ def test_the_printed_acl_passes_and_each_grant_that_doctor_names_is_in_it(spring
     url = server.add_user("least", "secret", rules)
     assert Diagnosis(springclean, url).by_node("access") == {server.address: FULL_ACCESS}
 
-    # The rest are needed to connect or to ask at all, or only on a cluster.
-    kept = ("+ping", "+info", "+select", "+client", "+cluster", "+eval")
+    # The rest are needed to connect or to ask at all, only on a cluster, or without a lease.
+    kept = ("+ping", "+info", "+select", "+client", "+cluster", "+eval", "+subscribe", "+pubsub")
     grants = [g for g in rules.split() if g[0] == "+" and g.split("|")[0] not in kept]
     server.call("ACL", "SETUSER", "least", *(f"-{grant[1:]}" for grant in grants))
     text = Diagnosis(springclean, url).text("access")

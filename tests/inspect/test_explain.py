@@ -6,6 +6,7 @@ import json
 import pytest
 
 from support import JDK, JSON, PLAIN, Monitor, Store, command, digest, snapshot
+from support.terminal import Terminal
 
 REFERENCES = {
     "sentinel": "sentinels",
@@ -201,6 +202,17 @@ def test_a_huge_index_is_read_in_slices_and_nothing_is_written(springclean, serv
     assert (len(answer["sessions"]), answer["user"]["omitted_members"]) == (100, 2900)
     assert not monitor.writes
     assert not monitor.names & {"KEYS", "SMEMBERS", "HGETALL", "ZRANGE", "EVAL"}
+
+
+def test_a_terminal_shows_progress_until_the_answer(springclean, server, store, tmp_path):
+    session = store.live()
+    server.client.delete(session.hash)
+    config = springclean.write_config(server, {"settle": "1s"})
+    argv = [springclean.path, "explain", "-c", config, session.id]
+    with Terminal(argv, springclean.environment(), tmp_path) as terminal:
+        assert terminal.wait() == 0
+    assert "Sampling" in terminal.output
+    assert terminal.screen.startswith("Session #")
 
 
 def test_an_unknown_session_is_no_error(springclean, server, store):

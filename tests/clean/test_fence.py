@@ -65,6 +65,8 @@ def test_a_reference_stays_unless_the_cluster_vouches_after_the_second_look(
     store = Store(cluster.client)
     names = session_on(cluster, hash_node, index_node)
     session = store.leak(names.user, names.id, ["index_members"])
+    # With a live neighbour the removal is a plain SREM, which a migrating slot would accept.
+    store.write_hash(store.leak(names.user, kinds=["index_members"]))
     url = cluster.add_user("cleaner", "secret", "~* &* +@all")
     hash_node.client.config_resetstat()
 

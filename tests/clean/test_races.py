@@ -42,6 +42,17 @@ def test_the_two_looks_are_a_settle_time_apart(springclean, server, store):
     assert earlier[-1] - earlier[0] >= 1.49
 
 
+def test_a_look_from_before_a_restart_does_not_count(springclean, server, store):
+    session = store.leak(kinds=["sentinels"])
+    server.client.config_resetstat()
+    sweep = springclean.start_sweep(server, "--trust-view", config={"settle": "3s"})
+    sweep.wait_for(lambda: server.calls("exists"), "the first look")
+    server.restart()
+    sweep.wait(expect=None)
+    assert server.calls("exists") >= 2
+    assert store.references(session) == set()
+
+
 @pytest.mark.parametrize("layout", ["indexed", "reactive", "operator"])
 def test_an_index_member_is_put_back_if_its_hash_appears_at_the_removal(
     flavour, springclean, server, proxy, layout

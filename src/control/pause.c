@@ -119,6 +119,7 @@ typedef struct Watch {
     Callback changed;
     void *data;
     Timer *next;
+    bool held; /* As last told. */
 } Watch;
 
 static void visit_free(void *data) {
@@ -162,7 +163,6 @@ static void on_read(void *data, const Round *round) {
     Stop *stop = data;
     Visit *visit = stop->visit;
     Reply reply = round_reply(round, 0);
-    bool held = pause_holds(visit->pause);
     Bytes text;
     if (value_bytes(reply.value, &text)) {
         stop->found = g_strndup(text.data, text.size);
@@ -172,10 +172,14 @@ static void on_read(void *data, const Round *round) {
         stop->found = g_strdup(RECORD_ABSENT);
     }
     g_autoptr(GError) failure = stop->found ? NULL : reply_error(&reply);
-    if (note_answer(visit, failure) && visit->watch && visit->watch->mends)
+    bool is_last = note_answer(visit, failure);
+    Watch *watch = visit->watch;
+    if (watch && watch->mends && is_last)
         mend(visit);
-    if (visit->watch && held != pause_holds(visit->pause))
-        visit->watch->changed(visit->watch->data);
+    if (watch && watch->held != pause_holds(visit->pause)) {
+        watch->held = !watch->held;
+        watch->changed(watch->data);
+    }
 }
 
 static Task *read_everywhere(Visit *visit) {
@@ -204,6 +208,7 @@ Task *pause_watch(Task *parent, Store *store, Pause *pause, bool mends, Callback
                   void *data) {
     Watch *watch = g_new(Watch, 1);
     *watch = (Watch){task_new(parent, watch, g_free), store, pause, mends, changed, .data = data};
+    watch->held = pause_holds(pause);
     watch->next = timer_new(watch->task, on_watch_due, watch);
     /* Out of step with the leases' poll, which wants idle links now and then. */
     timer_start(watch->next, CONTROL_POLL / 2);

@@ -39,7 +39,7 @@ char *pause_end(const Pause *pause); /* That time alone. */
 Task *pause_read(Task *parent, Store *store, Pause *pause);
 Task *pause_begin(Task *parent, Store *store, Micros duration, Pause *pause);
 Task *pause_lift(Task *parent, Store *store);
-/* Reads the pause every CONTROL_POLL until it is cancelled, and calls `changed` when that begins or
- * ends one. If it `mends`, it writes the latest order to the places that have lost or missed it. */
+/* Reads the pause every CONTROL_POLL until it is cancelled, and calls `changed` when one begins or
+ * ends. If it `mends`, it writes the latest order to the places that have lost or missed it. */
 Task *pause_watch(Task *parent, Store *store, Pause *pause, bool mends, Callback changed,
                   void *data);

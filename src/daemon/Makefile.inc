@@ -5,6 +5,7 @@ libspringclean_a_SOURCES += \
     src/daemon/history.c src/daemon/history.h \
     src/daemon/metrics.c src/daemon/metrics.h \
     src/daemon/schedule.c src/daemon/schedule.h \
+    src/daemon/shift.c src/daemon/shift.h \
     src/daemon/telling.c src/daemon/telling.h \
     src/daemon/worker.c src/daemon/worker.h
 

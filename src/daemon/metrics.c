@@ -64,7 +64,7 @@ static void write_state(Sheet *sheet, bool audit_keeps_up) {
     begin(sheet, "passes_total", "Passes that have ended.");
     for (PassResult result = 0; result < PASS_RESULT_COUNT; result++)
         SAMPLE(sheet, history->passes[result], "result", pass_result_name(result));
-    single(sheet, "pass_running", "Whether a pass is running.", worker->pass != NULL);
+    single(sheet, "pass_running", "Whether a pass is running.", worker->shift->pass != NULL);
     single(sheet, "last_pass_duration_seconds", "How long the last complete pass took.",
            seconds(history->complete_pass_took));
     single(sheet, "last_complete_pass_timestamp_seconds", "When the last complete pass ended.",
@@ -155,7 +155,7 @@ static void write_nodes(Sheet *sheet) {
     begin(sheet, "events_dropped_total", "Expiry events left to the next sweep.");
     write_by_node(sheet, events, events_dropped);
     begin(sheet, "events_subscribed", "Whether there is a subscription to expiry events.");
-    if (sheet->worker->cleaner)
+    if (sheet->worker->shift->cleaner)
         write_by_node(sheet, events, events_subscribed);
     begin(sheet, "redis_busy_seconds_total", "The server's time that has been used.");
     write_by_node(sheet, sheet->worker->history->busy, busy_seconds);
@@ -191,7 +191,7 @@ static const struct {
 
 static void write_scope(Sheet *sheet, ScopeFamily family, const Lease *lease) {
     Scope *scope = worker_scope(sheet->worker, lease);
-    const Findings *found = g_hash_table_lookup(sheet->worker->findings, scope);
+    const Findings *found = g_hash_table_lookup(sheet->worker->shift->findings, scope);
     if ((family >= SCOPE_HALTED && !lease_lets_us_clean(lease)) ||
         (family >= SCOPE_SESSION_KEYS && !found))
         return;

@@ -39,13 +39,13 @@ char *tell_role(const Worker *worker) {
 }
 
 static void append_activity(GString *text, const Worker *worker) {
-    if (worker->pass) {
-        g_autofree char *scanned = count_format(worker->pass->scanned_keys);
-        g_autofree char *expected = count_format(worker->pass->expected_keys);
+    if (worker->shift->pass) {
+        g_autofree char *scanned = count_format(worker->shift->pass->scanned_keys);
+        g_autofree char *expected = count_format(worker->shift->pass->expected_keys);
         g_string_append_printf(text, "; sweeping, at key %s of about %s", scanned, expected);
-    } else if (worker->schedule.due_at != G_MAXINT64) {
+    } else if (worker->shift->schedule.due_at != G_MAXINT64) {
         /* Whole minutes, so that an idle daemon seldom has to wake systemd. */
-        Micros wait = MAX(worker->schedule.due_at - clock_now(), 0);
+        Micros wait = MAX(worker->shift->schedule.due_at - clock_now(), 0);
         g_autofree char *within = duration_format((wait / MINUTE + 1) * MINUTE);
         g_string_append_printf(text, "; next pass within %s", within);
     }
@@ -57,7 +57,7 @@ char *tell_status(const Worker *worker, bool audit_keeps_up) {
     if (worker->is_up && pause_holds(&worker->history->pause)) {
         g_autofree char *described = pause_describe(&worker->history->pause);
         g_string_assign(text, described);
-    } else if (worker->is_up && worker->cleaner) {
+    } else if (worker->is_up && worker->shift->cleaner) {
         append_activity(text, worker);
     }
     guint64 removed = 0;
@@ -68,7 +68,7 @@ char *tell_status(const Worker *worker, bool audit_keeps_up) {
         for (Trigger trigger = 0; trigger < TRIGGER_COUNT; trigger++)
             removed += tally_total(&scope->totals[trigger], GROUP_REMOVED);
     }
-    if (is_halted && worker->cleaner)
+    if (is_halted && worker->shift->cleaner)
         g_string_append(text, "; HALTED, see the log");
     if (!audit_keeps_up)
         g_string_append(text, "; waiting for the audit trail");

@@ -1,19 +1,10 @@
 /* worker.h: the daemon under one configuration. It reaches Redis, tries for the leases, and keeps
- * a cleaner for those that it gets, unless there is a pause. A reload replaces the worker. */
+ * a shift going for those that it gets, unless there is a pause. A reload replaces the worker. */
 #pragma once
 
-#include "clean/cleaner.h"
-#include "config/config.h"
 #include "control/lease.h"
 #include "daemon/contact.h"
-#include "daemon/history.h"
-#include "daemon/schedule.h"
-
-/* What the last complete pass met in one scope. */
-typedef struct {
-    Tally tally;
-    Census census;
-} Findings;
+#include "daemon/shift.h"
 
 /* Read it freely; only worker.c changes it. */
 typedef struct {
@@ -24,13 +15,10 @@ typedef struct {
     Ledger *ledger;
     Store *store;
     Leases *leases;
-    GHashTable *findings; /* By Scope. */
+    Shift *shift;
 
     bool is_up;
     char *trouble; /* Why Redis cannot be used. NULL while it is up, and before the first try. */
-    Cleaner *cleaner;
-    Pass *pass; /* The one that is running. */
-    Schedule schedule;
 
     /* Private. */
     Recorder recorder;
@@ -43,11 +31,6 @@ typedef struct {
     int trouble_code;
     char *control_trouble; /* Why our own keys cannot be used. */
     char *logged_role;
-    GPtrArray *cleaned; /* Of Scope: the cleaner's. */
-    Timer *next_pass;
-    guint failed_passes; /* In a row. */
-    bool is_checking_view;
-    bool is_cleaner_stopping;
     Task *release;
 } Worker;
 

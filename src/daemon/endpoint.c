@@ -1,6 +1,7 @@
 #include "daemon/endpoint.h"
 
 #include "base/fault.h"
+#include "base/log.h"
 #include "base/loop.h"
 
 #include <errno.h>
@@ -19,14 +20,23 @@ enum {
 typedef struct {
     Task *task;
     struct evhttp *http;
+    struct evconnlistener *listener; /* Belongs to `http`. */
+    Timer *upkeep;
     MetricsWriter write_metrics;
     void *data;
     GQueue clients; /* The latest bufferevents, each with a reference of ours. */
 } Endpoint;
 
 static void let_go(void *client) {
-    shutdown(bufferevent_getfd(client), SHUT_RDWR);
     bufferevent_decref(client);
+}
+
+/* evhttp shows no connection before its first whole request, but frees one that times out. One that
+ * it has freed already would go on reading for as long as our reference lasts. */
+static void hang_up(struct bufferevent *client) {
+    bufferevent_disable(client, EV_READ);
+    bufferevent_trigger_event(client, BEV_EVENT_READING | BEV_EVENT_TIMEOUT,
+                              BEV_TRIG_DEFER_CALLBACKS);
 }
 
 /* evhttp takes its callbacks off a connection that it is done with. */
@@ -42,17 +52,41 @@ static void let_go_of_finished(Endpoint *endpoint) {
     }
 }
 
-/* evhttp has no limit on connections, so each one past ours ends the oldest. */
-static struct bufferevent *on_client(struct event_base *base, void *data) {
+static void on_upkeep(void *data) {
     Endpoint *endpoint = data;
     let_go_of_finished(endpoint);
-    if (endpoint->clients.length == MOST_CLIENTS)
+    evconnlistener_enable(endpoint->listener);
+    timer_start(endpoint->upkeep, SECOND);
+}
+
+/* evhttp limits neither the line that gives a chunk's size nor requests sent ahead. A watermark
+ * will not do: libevent calls a reader that leaves it reached again and again, for ever. */
+static void on_input(struct evbuffer *input, const struct evbuffer_cb_info *change, void *client) {
+    if (change->n_added > 0 && evbuffer_get_length(input) > 2 * (size_t)LARGEST_REQUEST)
+        hang_up(client);
+}
+
+static struct bufferevent *on_client(struct event_base *base, void *data) {
+    Endpoint *endpoint = data;
+    /* One to a turn of the loop. A listener would go on for as long as clients keep coming. */
+    evconnlistener_disable(endpoint->listener);
+    timer_start(endpoint->upkeep, 0);
+    /* evhttp has no limit on connections, so each one past ours ends the oldest. */
+    if (endpoint->clients.length == MOST_CLIENTS) {
+        hang_up(g_queue_peek_head(&endpoint->clients));
         let_go(g_queue_pop_head(&endpoint->clients));
+    }
     struct bufferevent *client = bufferevent_socket_new(base, -1, BEV_OPT_CLOSE_ON_FREE);
-    bufferevent_setwatermark(client, EV_READ, 0, 2 * (size_t)LARGEST_REQUEST);
+    evbuffer_add_cb(bufferevent_get_input(client), on_input, client);
     bufferevent_incref(client);
     g_queue_push_tail(&endpoint->clients, client);
     return client;
+}
+
+/* The client stays in the backlog, so without a rest until the next upkeep we would spin. */
+static void on_accept_failed(struct evconnlistener *listener, void *http G_GNUC_UNUSED) {
+    log_once("cannot accept a request for metrics: %s", g_strerror(errno));
+    evconnlistener_disable(listener);
 }
 
 static void answer(struct evhttp_request *request, const char *type, const char *body) {
@@ -106,8 +140,14 @@ Task *endpoint_start(Task *parent, const Address *address, MetricsWriter write_m
     }
     struct evhttp *http = evhttp_new(loop_base());
     Endpoint *endpoint = g_new(Endpoint, 1);
-    *endpoint = (Endpoint){task_new(parent, endpoint, endpoint_free), http, write_metrics, data,
-                           G_QUEUE_INIT};
+    *endpoint = (Endpoint){.task = task_new(parent, endpoint, endpoint_free),
+                           .http = http,
+                           .listener = listener,
+                           .write_metrics = write_metrics,
+                           .data = data};
+    endpoint->upkeep = timer_new(endpoint->task, on_upkeep, endpoint);
+    timer_start(endpoint->upkeep, SECOND);
+    evconnlistener_set_error_cb(listener, on_accept_failed);
     evhttp_set_allowed_methods(http, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD);
     evhttp_set_max_headers_size(http, LARGEST_REQUEST);
     evhttp_set_max_body_size(http, 0);

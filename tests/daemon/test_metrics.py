@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import resource
 import signal
 import socket
 import subprocess
@@ -10,7 +11,7 @@ import time
 
 import pytest
 
-from support import Monitor, Store, wait_until
+from support import DEADLINE_S, Monitor, Store, wait_until
 from support.daemons import Metrics, standing_by, working
 from support.program import ROOT
 from support.server import CACHE
@@ -101,6 +102,49 @@ def test_slow_and_oversized_requests_hold_nothing_up(springclean, server, store,
     daemon.wait_for(lambda: not store.references(leak))
     assert metrics.request("/healthz") == (200, "ok\n")
     daemon.wait_for(lambda: len(os.listdir(f"/proc/{daemon.pid}/fd")) < 100)
+
+
+@pytest.mark.parametrize(
+    "opening",
+    [
+        b"GET /",
+        b"GET /metrics HTTP/1.1\r\nHost: ",
+        b"GET /metrics HTTP/1.1\r\nContent-Length: 999999999\r\n\r\n",
+        b"GET /metrics HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n",
+        b"GET /metrics HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n",
+    ],
+    ids=["path", "header", "body", "chunk size", "trailer"],
+)
+def test_a_request_without_end_is_cut_off(springclean, server, metrics, opening):
+    springclean.daemon(server, config=metrics.config).wait_ready()
+    with socket.create_connection(("127.0.0.1", metrics.port), DEADLINE_S) as client:
+        client.sendall(opening)
+        with pytest.raises(ConnectionError):
+            for _ in range(1000):
+                client.sendall(b"0" * 65536)
+    assert metrics.request("/healthz") == (200, "ok\n")
+
+
+def test_the_oldest_idle_client_makes_way(springclean, server, metrics, cleanup):
+    springclean.daemon(server, config=metrics.config).wait_ready()
+    clients = [
+        cleanup.enter_context(socket.create_connection(("127.0.0.1", metrics.port), DEADLINE_S))
+        for _ in range(100)
+    ]
+    assert metrics.request("/healthz") == (200, "ok\n")
+    assert clients[0].recv(1) == b""
+
+
+def test_a_lack_of_descriptors_is_said_once_and_outlived(springclean, server, metrics):
+    daemon = working(springclean.daemon(server, config=metrics.config))
+    limits = resource.prlimit(daemon.pid, resource.RLIMIT_NOFILE)
+    resource.prlimit(daemon.pid, resource.RLIMIT_NOFILE, (3, limits[1]))
+    with socket.create_connection(("127.0.0.1", metrics.port), DEADLINE_S) as client:
+        client.sendall(b"GET /healthz HTTP/1.0\r\n\r\n")
+        daemon.wait_for_log("accept")
+        resource.prlimit(daemon.pid, resource.RLIMIT_NOFILE, limits)
+        assert b"200 OK" in client.recv(100)
+    assert len(daemon.lines("accept")) == 1
 
 
 def test_a_port_in_use_is_a_bad_configuration(springclean, server):

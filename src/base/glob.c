@@ -37,8 +37,8 @@ static bool item_matches(Bytes pattern, size_t *at, char byte) {
 bool glob_matches(Bytes pattern, Bytes text) {
     size_t p = 0;
     size_t t = 0;
-    size_t after_star =
-        0; /* Only the latest star is ever tried again, so this is not exponential. */
+    /* Only the latest star is ever tried again, so this is not exponential. */
+    size_t after_star = 0;
     size_t star_reach = 0;
     while (t < text.size) {
         if (p < pattern.size && pattern.data[p] == '*') {

@@ -1,5 +1,6 @@
 #include "base/loop.h"
 
+#include "base/log.h"
 #include "base/resolver.h"
 
 #include <event2/event.h>
@@ -9,11 +10,20 @@
 static struct event_base *base;
 static Resolver *resolver;
 
+/* Mostly news of name servers that have failed or come back. */
+static void on_libevent_message(int severity, const char *text) {
+    if (severity >= EVENT_LOG_WARN)
+        log_warning("libevent: %s", text);
+    else if (severity == EVENT_LOG_MSG)
+        log_info("libevent: %s", text);
+}
+
 struct event_base *loop_base(void) {
     if (base)
         return base;
     /* A peer that has gone must be an error on its own socket, not the end of the process. */
     (void)signal(SIGPIPE, SIG_IGN);
+    event_set_log_callback(on_libevent_message);
     struct event_config *config = event_config_new();
     /* The pacer's rests are often shorter than the millisecond that epoll counts in. */
     event_config_set_flag(config, EVENT_BASE_FLAG_PRECISE_TIMER | EVENT_BASE_FLAG_NO_CACHE_TIME);

@@ -1,3 +1,4 @@
+#include "base/log.h"
 #include "base/loop.h"
 #include "base/resolver.h"
 #include "unit.h"
@@ -137,9 +138,26 @@ START_TEST(a_dead_name_server_is_passed_over) {
 }
 END_TEST
 
+static void count_line(void *lines) {
+    ++*(int *)lines;
+}
+
+START_TEST(libevent_complains_through_our_log) {
+    int lines = 0;
+    log_before_each_line(count_line, &lines);
+    g_autofree char *text =
+        g_strdup_printf("nameserver nonsense\nnameserver 127.0.0.1:%d\n", first.port);
+    save(resolv_conf, text);
+    assert_resolves_to(first.address);
+    log_before_each_line(NULL, NULL);
+    ck_assert_int_gt(lines, 0);
+}
+END_TEST
+
 UNIT_SUITE(resolver) {
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, a_changed_hosts_file_is_read_again);
     tcase_add_test(tests, new_name_servers_take_over_even_a_look_up_that_is_under_way);
     tcase_add_loop_test(tests, a_dead_name_server_is_passed_over, 0, 2);
+    tcase_add_test(tests, libevent_complains_through_our_log);
 }

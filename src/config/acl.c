@@ -1,6 +1,7 @@
 #include "config/acl.h"
 
 #include "base/glob.h"
+#include "redis/commands.h"
 
 /* Redis refuses a space in a pattern, and redis-cli would act on a quote. A ? matches either. */
 static void append_keys(GString *rule, const char *pattern) {
@@ -34,28 +35,18 @@ static void append_all_keys(GString *rule, const Config *config) {
         append_keys(rule, g_array_index(ttl_rules, TtlRule, i).match);
 }
 
-/* CONFIG GET is left out although we would use it, because it also shows the server's password.
- * CLIENT NO-TOUCH is left out because Redis 7.0 refuses a rule that names it. */
 char *acl_rule(const Config *config) {
-    bool watches = config->events.enabled;
-    const struct {
-        bool is_needed;
-        const char *grants;
-    } parts[] = {
-        {watches, "&__keyevent@*__:expired +psubscribe"},
-        {true, "+ping +info +time +select +client|setname"},
-        {true, "+cluster|info +cluster|slots +cluster|nodes +cluster|countkeysinslot"},
-        {true, "&springclean:peers +subscribe +pubsub|numsub"},
-        {config->clean.read_from_replica, "+readonly"},
-        {true, "+scan +sscan +zscan +type +exists +pttl +get +mget +strlen +hmget +hscan +zscore"},
-        {!config->clean.dry_run, "+rename +unlink +srem +zrem +sadd +set +pexpire"},
-        {!config->clean.dry_run, "+eval +evalsha +scard"},
-        {watches || !config->clean.dry_run, "+sismember"},
-    };
+    unsigned uses = USE_READING | USE_CLUSTER | (config->clean.dry_run ? 0 : USE_WRITING) |
+                    (config->events.enabled ? USE_WATCHING : 0) |
+                    (config->clean.read_from_replica ? USE_REPLICAS : 0);
     GString *rule = g_string_new("-@all resetkeys resetchannels");
     append_all_keys(rule, config);
-    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
-        if (parts[i].is_needed)
-            g_string_append_printf(rule, " %s", parts[i].grants);
+    for (const NeededCommand *command = needed_commands; command->name; command++) {
+        if (!(command->uses & uses))
+            continue;
+        if (g_str_has_suffix(command->name, "subscribe"))
+            g_string_append_printf(rule, " &%s", command->example);
+        g_string_append_printf(rule, " +%s", command->name);
+    }
     return g_string_free(rule, FALSE);
 }

@@ -1,4 +1,6 @@
 libspringclean_a_SOURCES += \
+	src/redis/commands.c \
+	src/redis/commands.h \
 	src/redis/credentials.c \
 	src/redis/credentials.h \
 	src/redis/cursor.c \
@@ -44,6 +46,7 @@ unit_tests_SOURCES += \
     tests/unit/redis/test_pacer.c \
     tests/unit/redis/test_reply.c \
     tests/unit/redis/test_slot.c \
+    tests/unit/redis/test_tls.c \
     tests/unit/redis/test_topology.c \
     tests/unit/redis/test_url.c \
     tests/unit/redis/test_wire.c

@@ -1,0 +1,45 @@
+#include "redis/commands.h"
+
+#define OWN_KEY "springclean:probe"
+
+/* CONFIG GET is left out although we would use it, because it also shows the server's password.
+ * CLIENT NO-TOUCH is left out because Redis 7.0 refuses a rule that names it. */
+const NeededCommand needed_commands[] = {
+    {"psubscribe", "__keyevent@*__:expired", USE_WATCHING, LACK_COSTS_EXTRAS},
+    {"ping", "", USE_READING, LACK_SHOWS_ITSELF},
+    {"info", "", USE_READING, LACK_SHOWS_ITSELF},
+    {"time", "", USE_READING, LACK_STOPS_CLEANING},
+    {"select", "0", USE_READING, LACK_SHOWS_ITSELF},
+    {"client|setname", "name", USE_READING, LACK_SHOWS_ITSELF},
+    {"cluster|info", "", USE_CLUSTER, LACK_STOPS_CLEANING},
+    {"cluster|slots", "", USE_CLUSTER, LACK_STOPS_CLEANING},
+    {"cluster|nodes", "", USE_CLUSTER, LACK_STOPS_CLEANING},
+    {"cluster|countkeysinslot", "0", USE_CLUSTER, LACK_STOPS_CLEANING},
+    {"subscribe", "springclean:peers", USE_READING, LACK_SHOWS_ITSELF},
+    {"pubsub|numsub", "springclean:peers", USE_READING, LACK_SHOWS_ITSELF},
+    {"readonly", "", USE_REPLICAS, LACK_COSTS_EXTRAS},
+    {"scan", "0", USE_READING, LACK_STOPS_CLEANING},
+    {"sscan", ANY_KEY " 0", USE_READING, LACK_STOPS_CLEANING},
+    {"zscan", ANY_KEY " 0", USE_READING, LACK_STOPS_CLEANING},
+    {"type", ANY_KEY, USE_READING, LACK_STOPS_CLEANING},
+    {"exists", ANY_KEY, USE_READING, LACK_STOPS_CLEANING},
+    {"pttl", ANY_KEY, USE_READING, LACK_STOPS_CLEANING},
+    {"get", OWN_KEY, USE_READING, LACK_COSTS_EXTRAS},
+    {"mget", ANY_KEY, USE_READING, LACK_STOPS_CLEANING},
+    {"strlen", ANY_KEY, USE_READING, LACK_COSTS_EXTRAS},
+    {"hmget", ANY_KEY " field", USE_READING, LACK_STOPS_CLEANING},
+    {"hscan", ANY_KEY " 0", USE_READING, LACK_STOPS_CLEANING},
+    {"zscore", ANY_KEY " member", USE_READING, LACK_STOPS_CLEANING},
+    {"rename", ANY_KEY " " OWN_KEY, USE_WRITING, LACK_STOPS_CLEANING},
+    {"unlink", ANY_KEY, USE_WRITING, LACK_STOPS_CLEANING},
+    {"srem", ANY_KEY " member", USE_WRITING, LACK_STOPS_CLEANING},
+    {"zrem", ANY_KEY " member", USE_WRITING, LACK_STOPS_CLEANING},
+    {"sadd", ANY_KEY " member", USE_WRITING, LACK_STOPS_CLEANING},
+    {"set", OWN_KEY " value", USE_WRITING, LACK_COSTS_EXTRAS},
+    {"pexpire", ANY_KEY " 1", USE_WRITING, LACK_COSTS_EXTRAS},
+    {"eval", "script 0", USE_WRITING, LACK_SHOWS_ITSELF},
+    {"evalsha", "digest 1 " ANY_KEY, USE_WRITING, LACK_COSTS_EXTRAS},
+    {"scard", ANY_KEY, USE_WRITING, LACK_COSTS_EXTRAS},
+    {"sismember", ANY_KEY " member", USE_WRITING | USE_WATCHING, LACK_COSTS_EXTRAS},
+    {0},
+};

@@ -1,0 +1,30 @@
+/* commands.h: the commands that `run` and `sweep` need. `check-config --print-acl` grants them,
+ * and `doctor` asks whether they are allowed. */
+#pragma once
+
+/* In an example, it stands for a key of each namespace. */
+#define ANY_KEY "KEY"
+
+typedef enum {
+    USE_READING = 1 << 0,
+    USE_WRITING = 1 << 1,
+    USE_WATCHING = 1 << 2,
+    USE_CLUSTER = 1 << 3,
+    USE_REPLICAS = 1 << 4,
+} CommandUse;
+
+/* What comes of a server's refusing it. */
+typedef enum {
+    LACK_SHOWS_ITSELF, /* When it matters, so `doctor` does not ask. */
+    LACK_STOPS_CLEANING,
+    LACK_COSTS_EXTRAS,
+} CommandLack;
+
+typedef struct {
+    const char *name;    /* As an ACL has it: "cluster|info". */
+    const char *example; /* Of its arguments: keys are checked too. A subscription's channel. */
+    unsigned uses;       /* It is needed for any of these. */
+    CommandLack lack;
+} NeededCommand;
+
+extern const NeededCommand needed_commands[]; /* Ends with one that has no name. */

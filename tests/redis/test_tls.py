@@ -4,6 +4,7 @@ import os
 import shutil
 import socket
 import ssl
+import subprocess
 
 import pytest
 
@@ -181,3 +182,23 @@ def test_a_rotated_password_is_picked_up_without_a_restart(springclean, start, t
 
     daemon.wait_for(litter.is_gone, "a sweep with the new password")
     assert "-secret" not in daemon.log
+
+
+def test_a_key_of_another_algorithm_than_its_certificate_is_refused(springclean, start, tmp_path):
+    tls = Tls(tmp_path, client_certificates=True)
+    key_file = str(tmp_path / "other.key")
+    subprocess.run(["openssl", "genpkey", "-algorithm", "ed25519", "-out", key_file], check=True)
+    config = settings(**tls.config["redis"]["tls"] | {"key_file": key_file})
+    assert "is not the key of" in refusal(springclean, start(Node, tls=tls), config, expect=78)
+
+
+def test_the_system_s_demand_for_a_later_protocol_stands(springclean, start, tls, tmp_path):
+    node = start(Node, tls=tls, config={"tls-protocols": "TLSv1.2"})
+    assert springclean.sweep(node, config=tls.config)["complete"]
+    policy = tmp_path / "openssl.cnf"
+    policy.write_text(
+        "openssl_conf = init\n[init]\nssl_conf = ssl\n[ssl]\nsystem_default = strict\n"
+        "[strict]\nMinProtocol = TLSv1.3\n"
+    )
+    options = {"config": tls.config, "env": {"OPENSSL_CONF": policy}}
+    assert "protocol" in springclean.command("sweep", node, expect=69, **options).stderr

@@ -5,7 +5,9 @@
 #include "clean/tally_json.h"
 
 enum {
-    MOST_LISTED = 3
+    MOST_LISTED = 3,
+    /* Characters, of up to 4 bytes. systemd drops a notification of over 4 KiB. */
+    LONGEST_STATUS = 1000
 };
 
 char *tell_role(const Worker *worker) {
@@ -51,9 +53,15 @@ static void append_activity(GString *text, const Worker *worker) {
     }
 }
 
+/* systemd takes one line of UTF-8. */
+static char *as_status_line(const char *text) {
+    g_autofree char *line = g_strdelimit(g_utf8_make_valid(text, -1), "\r\n", ' ');
+    return g_utf8_substring(line, 0, MIN(g_utf8_strlen(line, -1), LONGEST_STATUS));
+}
+
 char *tell_status(const Worker *worker, bool audit_keeps_up) {
     g_autofree char *role = tell_role(worker);
-    GString *text = g_string_new(role);
+    g_autoptr(GString) text = g_string_new(role);
     if (worker->is_up && pause_holds(&worker->history->pause)) {
         g_autofree char *described = pause_describe(&worker->history->pause);
         g_string_assign(text, described);
@@ -76,7 +84,7 @@ char *tell_status(const Worker *worker, bool audit_keeps_up) {
         g_autofree char *count = count_format(removed);
         g_string_append_printf(text, "; %s removed so far", count);
     }
-    return g_string_free(text, FALSE);
+    return as_status_line(text->str);
 }
 
 static void append_group(GString *text, const Tally *tally, CounterGroup group, const char *verb) {

@@ -87,17 +87,24 @@ void check_clients(Exam *exam) {
                                  "CLIENT LIST shows who holds them.";
     if (exam_lacks_field(exam, "connected_clients"))
         return;
-    gint64 clients = exam_number(exam, "connected_clients");
+    /* INFO counts replicas and the cluster's bus apart, but maxclients covers them too. */
+    static const char *const kinds[] = {"connected_clients", "connected_slaves",
+                                        "cluster_connections"};
+    gint64 clients = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
+        clients += CLAMP(exam_number(exam, kinds[i]), 0, G_MAXUINT32);
     gint64 rejected = exam_number(exam, "rejected_connections");
     gint64 limit = info_number(exam->node->info, "maxclients",
                                info_number(exam->node->settings, "maxclients", 0));
     const char *figures = exam_text(
-        exam, "Clients: %s%s.", exam_count(exam, (guint64)MAX(clients, 0)),
+        exam, "Clients: %s%s.", exam_count(exam, (guint64)clients),
         limit > 0 ? exam_text(exam, " of at most %s", exam_count(exam, (guint64)limit)) : "");
     if (limit > 0 && (double)clients >= CLIENT_SHARE_LIMIT * (double)limit)
         exam_find(exam, FINDING_WARN, remedy, "%s New ones will soon be turned away.", figures);
     else if (rejected > 0)
-        exam_find(exam, FINDING_WARN, remedy, "%s Connections turned away at the limit: %s.",
+        exam_find(exam, FINDING_WARN, remedy,
+                  "%s Connections turned away at the limit: %s. That includes any that protected "
+                  "mode refused.",
                   figures, exam_count(exam, (guint64)rejected));
     else if (clients > MOST_CLIENTS)
         exam_find(exam, FINDING_WARN,

@@ -100,7 +100,7 @@ static void read_info(NodeFacts *facts, Reply reply) {
     Bytes text;
     if (value_bytes(reply.value, &text))
         facts->info = info_parse(text);
-    else
+    if (!facts->info)
         facts->failure = reply_error(&reply);
 }
 

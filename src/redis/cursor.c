@@ -10,6 +10,7 @@ enum {
     FIRST_SCAN = 500,
     MOST_SOURCES = 512,
     ITEMS_PER_PULL = 2000,
+    PAGES_PER_MARK = 250,
 };
 
 typedef struct {
@@ -18,6 +19,8 @@ typedef struct {
     int tag;
     char position[48];  /* The server's cursor, which is opaque. */
     guint64 connection; /* The one that gave us the position; 0 before the first page. */
+    guint pages;
+    guint64 mark; /* The fingerprint of an earlier position. */
     size_t size;
     char subject[]; /* The key, or SCAN's pattern. */
 } Source;
@@ -97,6 +100,15 @@ static bool read_page(Source *source, const redisReply *value, Page *page) {
     return true;
 }
 
+/* No server comes to a position twice, even when its table grows or shrinks on the way. */
+static bool goes_in_circles(Source *source) {
+    guint64 position = bytes_fingerprint(bytes_of(source->position));
+    bool is_at_mark = position == source->mark;
+    if (++source->pages % PAGES_PER_MARK == 0)
+        source->mark = position;
+    return is_at_mark;
+}
+
 /* Returns the page's failure, which the caller frees. */
 static GError *take_page(Source *source, const Reply *reply, Page *page) {
     *page = (Page){.key = {source->subject, source->node ? 0 : source->size},
@@ -107,6 +119,9 @@ static GError *take_page(Source *source, const Reply *reply, Page *page) {
     /* Another process would accept the position without a word, and skip what it likes. */
     if (reply->value && !page->is_first && source->connection != reply->connection)
         return g_error_new(FAULT, FAULT_INCOMPLETE, "the connection to %s changed during %s",
+                           reply->node_name, source->command);
+    if (reply->value && goes_in_circles(source))
+        return g_error_new(FAULT, FAULT_INCOMPLETE, "%s goes in circles during %s",
                            reply->node_name, source->command);
     source->connection = reply->connection;
     if (reply->status == REPLY_WRONG_TYPE && !source->node)

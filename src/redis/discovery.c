@@ -53,15 +53,19 @@ static Node *node_at(Store *store, Bytes host, gint64 port) {
     return store_node(store, address);
 }
 
-/* An endpoint is a host, a port and an id. No host means the one that was asked; "?" is unknown. */
+/* An endpoint is a host, a port, an id and other addresses. No host means the one that was asked,
+ * and "?" a node that should have announced a host name and has none. */
 static Node *read_endpoint(Store *store, const redisReply *endpoint, const char *asked_host) {
-    Bytes host = {0};
     gint64 port = 0;
     if (!value_is_array(endpoint, 3) || !value_integer(endpoint->element[1], &port))
         return NULL;
-    if (!value_bytes(endpoint->element[0], &host) || host.size == 0)
+    const redisReply *named = endpoint->element[0];
+    if (value_is(named, "?"))
+        named = value_is_array(endpoint, 4) ? value_named(endpoint->element[3], "ip") : NULL;
+    Bytes host = {0};
+    if (named && (!value_bytes(named, &host) || host.size == 0))
         host = bytes_of(asked_host ? asked_host : "localhost");
-    return bytes_equal(host, BYTES("?")) ? NULL : node_at(store, host, port);
+    return node_at(store, host, port);
 }
 
 Topology *discovery_read_slots(Store *store, const redisReply *slots, const char *asked_host,

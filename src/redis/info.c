@@ -3,10 +3,17 @@
 /* The table is the object. */
 #define FIELDS(info) ((GHashTable *)(info))
 
+/* A server has some 250, and one for each database in use. */
+enum {
+    MOST_LINES = 10000
+};
+
 Info *info_parse(Bytes text) {
-    GHashTable *fields = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    g_autoptr(GHashTable) fields = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     Bytes line;
-    while (bytes_next_field(&text, '\n', &line)) {
+    for (guint count = 0; bytes_next_field(&text, '\n', &line); count++) {
+        if (count == MOST_LINES)
+            return NULL;
         Bytes name;
         Bytes value;
         bytes_strip_suffix(&line, BYTES("\r"));
@@ -14,7 +21,7 @@ Info *info_parse(Bytes text) {
             g_hash_table_replace(fields, g_strndup(name.data, name.size),
                                  g_strndup(value.data, value.size));
     }
-    return (Info *)fields;
+    return (Info *)g_steal_pointer(&fields);
 }
 
 void info_free(Info *info) {

@@ -5,11 +5,14 @@
 
 #include <string.h>
 
-/* Enough to keep the server supplied across a slow network. */
 enum {
-    PACED_IN_FLIGHT = 6
+    /* Enough to keep the server supplied across a slow network. */
+    PACED_IN_FLIGHT = 6,
+    /* A server may have thousands of databases, and the applications need its connections. */
+    MOST_LINKS = 64,
 };
 #define DOWN_FOR (2 * LINK_TIMEOUT)
+#define STALL_REMEMBERED (30 * SECOND)
 #define REST_WHEN_BUSY (500 * MILLISECOND)
 
 /* One link and its requests. Each database has its own: on a shared link, commands pipelined behind
@@ -20,6 +23,7 @@ typedef struct {
     bool stale_reads;
     Link *link;
     guint64 connection; /* 0 until the link is ready. */
+    Micros used_at;
     GQueue unsent;
     GQueue sent;
 } Channel;
@@ -88,6 +92,11 @@ static void flush(Channel *channel) {
     }
 }
 
+static void admit_soon(Node *node) {
+    if (node->waiting.length > 0 || node->unlinked.length > 0)
+        timer_start_within(node->admission, 1);
+}
+
 static void on_ready(void *data, Micros round_trip) {
     Channel *channel = data;
     Node *node = channel->node;
@@ -98,6 +107,7 @@ static void on_ready(void *data, Micros round_trip) {
     g_clear_error(&node->failure);
     channel->connection = ++node->commons->connections;
     flush(channel);
+    admit_soon(node);
 }
 
 static bool on_reply(void *data, redisReply *reply, Micros begun_at) {
@@ -126,9 +136,35 @@ static bool on_reply(void *data, redisReply *reply, Micros begun_at) {
     node->in_flight--;
     conclude(request, NULL);
     /* After the answer's owner, whose next step may be one that must not queue. */
-    if (node->waiting.length > 0)
-        timer_start_within(node->admission, 1);
+    admit_soon(node);
     return false;
+}
+
+/* A server that greets us and then leaves our work unanswered would cost 5 s for every try. */
+static void note_stall(Node *node, const Request *oldest, const GError *error) {
+    Micros now = clock_now();
+    if (!oldest || now < oldest->sent_at + LINK_TIMEOUT || oldest->sent_at < node->stalled_at)
+        return;
+    g_clear_error(&node->repeated_stall);
+    if (node->stalled_at && now < node->stalled_at + STALL_REMEMBERED)
+        node->repeated_stall = g_error_copy(error);
+    node->stalled_at = now;
+}
+
+/* Why paced work is not even tried just now, or NULL. */
+static const GError *obstacle(const Node *node) {
+    if (node_is_down(node))
+        return node->failure;
+    return clock_now() < node->stalled_at + DOWN_FOR ? node->repeated_stall : NULL;
+}
+
+static void fail_requests(Channel *channel, const GError *error) {
+    GQueue *queues[] = {&channel->sent, &channel->unsent};
+    for (size_t i = 0; i < G_N_ELEMENTS(queues); i++) {
+        channel->node->in_flight -= queues[i]->length;
+        while (queues[i]->length > 0)
+            conclude(g_queue_pop_head(queues[i]), error);
+    }
 }
 
 static void on_closed(void *data, const GError *error) {
@@ -148,15 +184,12 @@ static void on_closed(void *data, const GError *error) {
         g_clear_error(&node->failure);
         node->failure = g_error_copy(error);
         node->failed_at = clock_now();
+        while (node->unlinked.length > 0)
+            fail_requests(g_queue_pop_head(&node->unlinked), error);
     }
     commons_doubt_topology(node->commons);
-
-    GQueue *queues[] = {&channel->sent, &channel->unsent};
-    for (size_t i = 0; i < G_N_ELEMENTS(queues); i++) {
-        node->in_flight -= queues[i]->length;
-        while (queues[i]->length > 0)
-            conclude(g_queue_pop_head(queues[i]), error);
-    }
+    note_stall(node, g_queue_peek_head(&channel->sent), error);
+    fail_requests(channel, error);
     admit(node);
 }
 
@@ -172,24 +205,62 @@ static Channel *channel_for(Node *node, const Request *request) {
     return channel;
 }
 
-static void dispatch(Node *node, Request *request) {
+static bool is_idle(const Channel *channel) {
+    return channel->sent.length == 0 && channel->unsent.length == 0;
+}
+
+static void hang_up(Channel *channel) {
+    link_close(g_steal_pointer(&channel->link));
+    channel->connection = 0;
+}
+
+/* Database 0 keeps its link, whose loss is how we notice a restart. */
+static bool make_room_for_link(Node *node) {
+    guint links = 0;
+    Channel *stalest = NULL;
+    for (guint i = 0; i < node->channels->len; i++) {
+        Channel *channel = node->channels->pdata[i];
+        links += channel->link != NULL;
+        if (channel->link && channel->database != 0 && is_idle(channel) &&
+            (!stalest || channel->used_at < stalest->used_at))
+            stalest = channel;
+    }
+    if (links >= MOST_LINKS && stalest)
+        hang_up(stalest);
+    return links < MOST_LINKS || stalest;
+}
+
+static void open_links(Node *node) {
     static const LinkHooks hooks = {on_ready, on_reply, on_closed};
-    Channel *channel = channel_for(node, request);
-    if (!channel->link)
+    while (node->unlinked.length > 0 && make_room_for_link(node)) {
+        Channel *channel = g_queue_pop_head(&node->unlinked);
         channel->link = link_open(node->task, node->address, node->access, channel->database,
                                   channel->stale_reads, &hooks, channel);
+    }
+}
+
+static void dispatch(Node *node, Request *request) {
+    Channel *channel = channel_for(node, request);
+    if (!channel->link && is_idle(channel))
+        g_queue_push_tail(&node->unlinked, channel);
+    channel->used_at = clock_now();
     node->in_flight++;
     g_queue_push_tail(&channel->unsent, request);
-    flush(channel);
+    if (channel->link)
+        flush(channel);
+    else
+        open_links(node);
 }
 
 static void admit(void *data) {
     Node *node = data;
+    open_links(node);
     while (node->waiting.length > 0) {
         const Request *next = g_queue_peek_head(&node->waiting);
         Micros rest = node->pacer.ready_at - clock_now();
-        if (!next->done || node_is_down(node)) {
-            conclude(g_queue_pop_head(&node->waiting), node->failure);
+        const GError *failure = obstacle(node);
+        if (!next->done || failure) {
+            conclude(g_queue_pop_head(&node->waiting), failure);
         } else if (rest > 0) {
             timer_start(node->admission, rest);
             return;
@@ -215,12 +286,18 @@ void node_send(Node *node, Request *request) {
 }
 
 void node_hang_up(Node *node) {
+    for (guint i = 0; i < node->channels->len; i++)
+        if (is_idle(node->channels->pdata[i]))
+            hang_up(node->channels->pdata[i]);
+}
+
+void node_note_new_process(Node *node) {
+    node->commons->generation++;
+    node->commons->disruptions++;
     for (guint i = 0; i < node->channels->len; i++) {
         Channel *channel = node->channels->pdata[i];
-        if (channel->sent.length == 0 && channel->unsent.length == 0) {
-            link_close(g_steal_pointer(&channel->link));
-            channel->connection = 0;
-        }
+        if (channel->connection)
+            channel->connection = ++node->commons->connections;
     }
 }
 
@@ -235,7 +312,9 @@ static void node_free(void *data) {
     Node *node = data;
     g_ptr_array_unref(node->channels);
     g_queue_clear_full(&node->waiting, (GDestroyNotify)request_unref);
+    g_queue_clear(&node->unlinked);
     g_clear_error(&node->failure);
+    g_clear_error(&node->repeated_stall);
     g_clear_pointer(&node->vitals.info, info_free);
     g_ptr_array_unref(node->vitals.replicas);
     address_free(node->address);

@@ -47,11 +47,14 @@ typedef struct Node {
     Task *task;
     Commons *commons;
     GPtrArray *channels;
-    GQueue waiting;
+    GQueue unlinked; /* Channels that have requests and wait for a link. */
+    GQueue waiting;  /* Paced requests. */
     Timer *admission;
     guint in_flight;
     GError *failure;
     Micros failed_at;
+    Micros stalled_at;      /* When a request last ran out of time. */
+    GError *repeated_stall; /* Set if that came soon after another. */
 } Node;
 
 /* Commands for one node, sent as one pipeline. Counted with g_rc_box. */
@@ -77,10 +80,12 @@ Node *node_new(Task *parent, const Address *address, const Access *access, Commo
 static inline const char *node_name(const Node *node) {
     return node->address->name;
 }
-/* A paced request waits for its turn, and fails at once while the node is down. Others go now,
- * and try to connect. Both count against the pace. */
+/* A paced request waits for its turn, and fails at once while the node is down or keeps
+ * stalling. Others go now, and try to connect. Both count against the pace. */
 void node_send(Node *node, Request *request);
 bool node_is_down(const Node *node);
 double node_pace(const Node *node);
 /* Closes the links that have nothing to do. */
 void node_hang_up(Node *node);
+/* Another process answers on the same links: what the old one said no longer holds. */
+void node_note_new_process(Node *node);

@@ -136,16 +136,17 @@ void vitals_add_replicas(Store *store, const Info *info, GPtrArray *nodes) {
 
 bool vitals_note_info(Store *store, const Reply *reply) {
     Bytes text;
-    if (!value_bytes(reply->value, &text) || !bytes_contains(text, BYTES(":")))
+    bool has_fields = value_bytes(reply->value, &text) && bytes_contains(text, BYTES(":"));
+    Info *info = has_fields ? info_parse(text) : NULL;
+    if (!info)
         return false;
     Vitals *vitals = &reply->node->vitals;
     g_autoptr(Info) old = vitals->info;
-    vitals->info = info_parse(text);
+    vitals->info = info;
     vitals->read_at = clock_now();
     /* Behind a proxy, the server can change while our connection stays. */
     if (old && g_strcmp0(info_text(old, "run_id"), info_text(vitals->info, "run_id")) != 0) {
-        store_commons(store)->generation++;
-        store_commons(store)->disruptions++;
+        node_note_new_process(reply->node);
         vitals->events = (EventSetting){0};
     }
     if (old && g_strcmp0(info_text(old, "role"), info_text(vitals->info, "role")) != 0)

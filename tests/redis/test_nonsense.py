@@ -6,12 +6,14 @@ import random
 import resource
 import socketserver
 import threading
+import time
 
 import pytest
 
 from support import KINDS, Store, command, free_port, restored, snapshot
 
-MEGABYTE = 1024 * 1024
+MOST_SECONDS = 20
+MOST_ADDRESS_SPACE = 512_000_000
 UNREACHABLE, INCOMPLETE = 69, 75
 
 # Each gives the pieces of the one answer that the mock has to everything.
@@ -22,6 +24,9 @@ ANSWERS = {
     "resp3": lambda: [b"%1\r\n+a\r\n_\r\n"] * 100,
     "zeros": lambda: itertools.repeat(b":0\r\n" * 1000),
     "pongs": lambda: itertools.repeat(b"+PONG\r\n" * 1000),
+    "trickle": lambda: itertools.chain(
+        [b"+"], (time.sleep(0.1) or b"x" for _ in itertools.count())
+    ),
     "half a reply": lambda: [b"*2\r\n$100\r\nabc"],
     "negative length": lambda: [b"$-7\r\n*-7\r\n"],
     "overflowing length": lambda: [b"$99999999999999999999999\r\n"],
@@ -66,18 +71,103 @@ def test_a_server_that_talks_nonsense_ends_the_sweep(springclean, start_mock, an
     assert url.removeprefix("redis://") in result.stderr + result.stdout
 
 
+def assert_ends_within_limits(program, start_target):
+    """start_target(gate) returns a server that says nothing until the gate is set.
+
+    A busy machine only ever adds time, so the best of three runs counts.
+    """
+    for _ in range(3):
+        gate = threading.Event()
+        target = start_target(gate)
+        began = time.monotonic()
+        sweep = program.start_sweep(target, config={"settle": None, "sweep": {"pace": None}})
+        resource.prlimit(sweep.pid, resource.RLIMIT_AS, (MOST_ADDRESS_SPACE, MOST_ADDRESS_SPACE))
+        gate.set()
+        result = sweep.wait(expect=None)
+        seconds = time.monotonic() - began
+        assert result.status in (UNREACHABLE, INCOMPLETE)
+        assert "memory" not in result.stderr
+        if seconds < MOST_SECONDS:
+            break
+    assert seconds < MOST_SECONDS
+
+
 @pytest.mark.all
-@pytest.mark.parametrize(
-    "answer", [name for name in ANSWERS if "huge" in name or "endless" in name]
-)
-def test_no_reply_takes_more_than_512_mb_of_address_space(release_springclean, start_mock, answer):
-    limited = threading.Event()
-    sweep = release_springclean.start_sweep(start_mock(answer, limited))
-    resource.prlimit(sweep.pid, resource.RLIMIT_AS, (512 * MEGABYTE, 512 * MEGABYTE))
-    limited.set()
-    result = sweep.wait(expect=None)
-    assert result.status in (UNREACHABLE, INCOMPLETE)
-    assert "memory" not in result.stderr
+@pytest.mark.parametrize("answer", ANSWERS)
+def test_nonsense_ends_a_sweep_within_20_s_and_512_mb(release_springclean, start_mock, answer):
+    assert_ends_within_limits(release_springclean, lambda gate: start_mock(answer, gate))
+
+
+def bulk(text):
+    return b"$%d\r\n%s\r\n" % (len(text), text)
+
+
+HALF_A_REPLY = b"$50000000\r\nabc"
+SAME_PAGE = b"*2\r\n$1\r\n7\r\n*0\r\n"
+NEEDED = ["INFO", "TIME", "SCAN", "SSCAN", "EXISTS", "PTTL", "HMGET", "SREM", "RENAME", "EVAL"]
+
+# A sound server, but for its answer to one command.
+LATE_NONSENSE = {
+    **{f"half of {name}": (name, lambda: HALF_A_REPLY) for name in NEEDED},
+    **{f"{name} in circles": (name, lambda: SAME_PAGE) for name in ("SCAN", "SSCAN", "ZSCAN")},
+    "deep": ("SREM", lambda: b"*1\r\n" * 1000),
+    "huge array": ("HMGET", lambda: b"*2147483647\r\n"),
+    "huge string": ("EXISTS", lambda: bulk(b"x" * 60_000_000)),
+    "huge error": ("PTTL", lambda: b"-" + b"x" * 60_000_000 + b"\r\n"),
+    "huge INFO": ("INFO", lambda: bulk(b"".join(b"db%d:\n" % n for n in range(5_000_000)))),
+    "redirects": ("SREM", lambda: b"-MOVED 1 ?:1\r\n"),
+}
+
+
+def litter(server):
+    """Gives every command something to do. Returns a snapshot of what is live."""
+    for layout in ("indexed", "reactive"):
+        store = Store(server.client, layout=layout)
+        store.live()
+        store.live(interval=-1)
+    live = snapshot(server)
+    store.leak(kinds=KINDS)
+    return live
+
+
+@pytest.mark.all
+@pytest.mark.parametrize("nonsense", LATE_NONSENSE)
+def test_nonsense_in_mid_sweep_ends_it_within_20_s_and_512_mb(
+    release_springclean, start_server, start_proxy, nonsense
+):
+    name, make_reply = LATE_NONSENSE[nonsense]
+    reply = make_reply()
+
+    def start_target(gate):
+        server = start_server(config={"notify-keyspace-events": "Egx"})
+        litter(server)
+        Store(server.client).leak(kinds=KINDS)
+        proxy = start_proxy(server)
+        proxy.before(command("PING"), gate.wait)
+        proxy.answer(command(name), reply)
+        return proxy
+
+    assert_ends_within_limits(release_springclean, start_target)
+
+
+@pytest.mark.parametrize("name", ["SCAN", "SSCAN", "ZSCAN"])
+def test_a_cursor_that_goes_in_circles_is_given_up(springclean, server, proxy, name):
+    litter(server)
+    proxy.answer(command(name), SAME_PAGE)
+    assert f"circles during {name}" in springclean.command("sweep", proxy, expect=75).stderr
+
+
+def test_an_info_of_over_10000_lines_is_refused(springclean, proxy):
+    proxy.answer(command("INFO"), bulk(b"role:master\r\n" * 10_001))
+    assert "unexpected answer to INFO" in springclean.command("sweep", proxy, expect=69).stderr
+
+
+def test_a_server_that_keeps_stalling_is_not_asked_again_and_again(springclean, store, proxy):
+    store.live()
+    store.leak(kinds=["sentinels"])
+    stall = proxy.answer(command("RENAME"), HALF_A_REPLY)
+    assert "no answer" in springclean.command("sweep", proxy, expect=75).stderr
+    assert 1 <= stall.fired <= 2
 
 
 WRONG_SHAPES = [
@@ -98,13 +188,7 @@ WRONG_SHAPES = [
     ["INFO", "CONFIG", "TIME", "SCAN", "SSCAN", "ZSCAN", "EXISTS", "PTTL", "MGET", "HMGET", "SREM"],
 )
 def test_a_reply_of_the_wrong_shape_harms_nothing_live(springclean, server, start_proxy, name):
-    for layout in ("indexed", "reactive"):
-        store = Store(server.client, layout=layout)
-        store.live()
-        store.live(interval=-1)
-    live = snapshot(server)
-    store.leak(kinds=KINDS)
-
+    live = litter(server)
     proxies = [start_proxy(server) for _ in WRONG_SHAPES]
     hooks = [p.answer(command(name), reply) for p, reply in zip(proxies, WRONG_SHAPES, strict=True)]
     for sweep in [springclean.start_sweep(proxy) for proxy in proxies]:

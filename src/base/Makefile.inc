@@ -26,6 +26,7 @@ libspringclean_a_SOURCES += \
 unit_tests_SOURCES += \
     tests/unit/base/test_bytes.c \
     tests/unit/base/test_glob.c \
+    tests/unit/base/test_log.c \
     tests/unit/base/test_resolver.c \
     tests/unit/base/test_task.c \
     tests/unit/base/test_units.c

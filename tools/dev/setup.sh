@@ -135,8 +135,9 @@ command_setup() {
     case $* in
     "") need_packages "${packages[@]}" ;;
     --all)
-        need_packages "${packages[@]}" "${ALL_TEST_PACKAGES[@]}"
+        # First, so that a missing micromamba is reported before the large downloads.
         need_conda_packages
+        need_packages "${packages[@]}" "${ALL_TEST_PACKAGES[@]}"
         locked apt unpack_prometheus
         ;;
     *) die "usage: ./dev setup [--all]" ;;

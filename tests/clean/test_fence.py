@@ -3,7 +3,7 @@ shown twice: springclean keeps the session's references, and a build without the
 
 import pytest
 
-from support import Store, counts, snapshot
+from support import Store, counts, snapshot, wait_until
 from support.cluster import Cluster, slot_of
 from support.litter import session_on
 from support.mutant import mutant
@@ -79,6 +79,56 @@ def test_a_reference_stays_unless_the_cluster_vouches_after_the_second_look(
     summary = sweep.wait(expect=None).json
     assert (counts(summary), summary["complete"]) == ({}, False)
     assert index_node.client.sismember(session.index, session.member)
+
+
+@pytest.mark.all
+def test_a_new_epoch_voids_both_looks(springclean, cluster):
+    hash_node, index_node, _ = cluster.primaries
+    names = session_on(cluster, hash_node, index_node)
+    Store(cluster.client).leak(names.user, names.id, ["index_members"])
+    hash_node.client.config_resetstat()
+
+    with index_node.forked():
+        sweep = springclean.start_sweep(cluster)
+        sweep.wait_for(lambda: hash_node.calls("exists"), "the first look")
+        for node in (hash_node, index_node):
+            node.call("CLUSTER", "BUMPEPOCH")
+
+    sweep.wait(expect=None)
+    # One look again at the least, on top of the first, the second and the last.
+    assert hash_node.calls("exists") > 3
+
+
+@pytest.mark.all
+def test_a_primary_that_came_back_empty_condemns_nothing_before_its_replica_is_heard(
+    springclean, unfenced, start
+):
+    cluster = start(Cluster, replicas=1)
+    emptied, bystander, _ = cluster.primaries
+    session = log_in(cluster, emptied, bystander)
+    cluster.catch_up()
+    cluster.replicas_of(emptied)[0].kill()
+    cluster.restart_empty(emptied)
+    wait_until(lambda: cluster.state(emptied)["cluster_state"] == "ok", "the node to serve again")
+
+    summary = springclean.sweep(bystander, "--trust-view", expect=75)
+    assert "had not caught up" in str(summary["problems"])
+    assert bystander.client.sismember(session.index, session.member)
+
+    unfenced.sweep(bystander, "--trust-view", expect=None)
+    assert not bystander.client.sismember(session.index, session.member)
+
+
+@pytest.mark.all
+def test_the_owner_of_redissons_hash_has_to_vouch_too(springclean, cluster):
+    store = Store(cluster.client)
+    holder = cluster.primaries[0]
+    while cluster.owner(store.key((names := session_on(cluster, holder, holder)).id)) is holder:
+        pass
+    holder.client.sadd(names.index, names.id)
+    url = cluster.add_user("cleaner", "secret", "~* &* +@all")
+    cluster.owner(store.key(names.id)).call("ACL", "SETUSER", "cleaner", "-cluster|nodes")
+    assert counts(springclean.sweep(url, expect=77)) == {}
 
 
 def strand(cluster, session, target):

@@ -128,6 +128,15 @@ def test_no_command_grows_with_the_size_of_a_key(flavour, springclean, server, s
         assert "RANGE" not in query.name or b"LIMIT" in query.arguments
 
 
+def test_a_large_index_list_is_freed_in_the_background(springclean, server, store):
+    """What RENAME overwrites is freed at once, so a large set must not become a scratch key."""
+    session = store.leak(kinds=["index_lists"])
+    server.client.sadd(session.index_list, *(f"name{n}" for n in range(2000)))
+    with Monitor(server) as monitor:
+        assert counts(springclean.sweep(server)) == {"index_lists": 1}
+    assert [write.name for write in monitor.writes] == ["UNLINK"]
+
+
 def test_max_time_ends_a_pass_and_the_next_finishes_the_job(springclean, server, store):
     store.live()
     with restored(server):

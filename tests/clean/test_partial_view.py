@@ -5,6 +5,7 @@ import signal
 import pytest
 
 from support import Monitor, Store, command, counts, restored
+from support.program import PASS_ENDED
 
 
 def write_sessions_of_other_shards(store, count):
@@ -103,6 +104,30 @@ def test_the_watcher_is_halted_too_until_a_pass_samples_clean(springclean, serve
     daemon.signal(signal.SIGUSR1)
     daemon.wait_for(lambda: store.references(expiring) == {"bucket_members"}, "cleaning to resume")
     assert all(len(store.references(session)) == 3 for session in elsewhere)
+
+
+OFTEN = {"sweep": {"interval": "1s"}}
+
+
+def test_the_watcher_writes_nothing_until_the_view_could_be_checked(
+    springclean, server, store, proxy
+):
+    expiring = store.live()
+    proxy.answer(command("SCAN"), b"-ERR not now\r\n")
+    daemon = springclean.daemon(proxy, config=OFTEN).wait_until_watching(server)
+    look = proxy.after(command("EXISTS", containing=expiring.hash))
+    store.expire_now(expiring.hash)
+    look.wait()
+    daemon.wait_for_sweeps(len(daemon.lines(PASS_ENDED)) + 2)
+    assert "sentinels" in store.references(expiring)
+
+
+def test_a_pass_that_fails_lifts_no_halt(springclean, server, store, proxy):
+    write_sessions_of_other_shards(store, 5)
+    daemon = springclean.daemon(proxy, config=OFTEN).wait_until_watching(server)
+    proxy.answer(command("SCAN"), b"-ERR not now\r\n").wait()
+    daemon.wait_for_sweeps(len(daemon.lines(PASS_ENDED)) + 2)
+    assert daemon.lines(PASS_ENDED) == daemon.lines("pass halted")
 
 
 def test_a_partial_view_halts_the_namespace_in_every_database(springclean, server, store):

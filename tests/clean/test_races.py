@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from support import JDK, KINDS, Monitor, Store, command, counts, restored, wait_until
+from support import JDK, KINDS, Monitor, Store, command, counts, resp, restored, wait_until
 
 WRITES = ("SREM", "ZREM", "RENAME", "UNLINK", "EVAL", "EVALSHA")
 REMOVAL = command(*WRITES, containing=":index:")
@@ -16,6 +16,14 @@ REMOVAL = command(*WRITES, containing=":index:")
 def index_company(request, store):
     """The last member of a set goes in another way than the rest."""
     return set() if request.param == "alone" else {store.live().member}
+
+
+def span_of_looks(monitor, key, before):
+    """The seconds from the first look for the key to the last one before the removal."""
+    (removal,) = monitor.named(before)
+    looks = [look.time for look in monitor.named("EXISTS") if key in look.arguments]
+    earlier = [time for time in looks if time <= removal.time]
+    return earlier[-1] - earlier[0]
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -31,15 +39,54 @@ def test_a_hash_that_appears_after_the_first_look_stops_the_removal(
     assert not any(map(command(*WRITES, containing=session.id), proxy.commands))
 
 
-def test_the_two_looks_are_a_settle_time_apart(springclean, server, store):
+@pytest.mark.parametrize("read_from", ["primary", "replica"])
+def test_two_looks_on_the_primary_are_a_settle_time_apart(
+    springclean, server, store, start_server, read_from
+):
+    replica = start_server().follow(server)
     store.live()
     session = store.leak(kinds=["index_members"])
+    replica.catch_up_with(server)
+    with Monitor(server) as monitor:
+        springclean.sweep(server, config={"settle": "1500ms", "sweep": {"read_from": read_from}})
+    assert span_of_looks(monitor, session.hash, before="SREM") >= 1.49
+
+
+def test_so_are_two_looks_for_redissons_hash(springclean, server, store):
+    """Only at the second look does a sentinel that is not empty show that one may exist."""
+    session = store.names()
+    server.client.set(session.sentinel, JDK.string(""))
     with Monitor(server) as monitor:
         springclean.sweep(server, config={"settle": "1500ms"})
-    (removal,) = monitor.named("SREM")
-    looks = [look.time for look in monitor.named("EXISTS") if session.hash in look.arguments]
-    earlier = [time for time in looks if time <= removal.time]
-    assert earlier[-1] - earlier[0] >= 1.49
+    assert span_of_looks(monitor, store.key(session.id), before="RENAME") >= 1.49
+
+
+def after_the_scan(proxy, action):
+    """What the action writes is unknown to the sweep but for its looks."""
+    return proxy.before(command("EXISTS"), action)
+
+
+def test_one_live_session_among_many_dead_ones_in_a_look_is_spared(springclean, store, proxy):
+    with store.batch():
+        sessions = [store.leak(kinds=["sentinels", "index_members"]) for _ in range(100)]
+    after_the_scan(proxy, lambda: store.write_hash(sessions[50]))
+    summary = springclean.sweep(proxy, "--trust-view")
+    assert counts(summary) == {"sentinels": 99, "index_members": 99}
+    assert store.references(sessions[50]) == {"sentinels", "index_members"}
+
+
+@pytest.mark.parametrize("kind", ["sentinels", "index_members"])
+def test_a_reference_in_redissons_form_is_reason_enough_to_look_for_its_hash(
+    springclean, server, store, proxy, kind
+):
+    session = store.names()
+    if kind == "sentinels":
+        server.client.set(session.sentinel, JDK.string(""))
+    else:
+        server.client.sadd(session.index, session.id)
+    hook = after_the_scan(proxy, lambda: server.client.hset(store.key(session.id), "a", "b"))
+    assert counts(springclean.sweep(proxy, "--trust-view")) == {}
+    assert hook.fired
 
 
 def test_a_look_from_before_a_restart_does_not_count(springclean, server, store):
@@ -145,6 +192,28 @@ def test_a_login_during_the_removal_stays_in_its_index(
     proxy.before(REMOVAL, lambda: logins.append(store.live()))
     assert counts(springclean.sweep(proxy)) == {"index_members": 1}
     assert server.client.smembers(dead.index) == index_company | {logins[0].member}
+
+
+def test_a_login_that_takes_a_dead_members_place_stays(springclean, server, store, proxy):
+    dead = store.leak(kinds=["index_members"])
+    logins = []
+
+    def replace():
+        server.client.srem(dead.index, dead.member)
+        logins.append(store.live())
+
+    proxy.before(REMOVAL, replace)
+    assert counts(springclean.sweep(proxy)) == {}
+    assert server.client.smembers(dead.index) == {logins[0].member}
+
+
+def test_a_score_that_is_no_number_is_not_past(springclean, server, store, proxy):
+    session = store.leak(kinds=["expiration_members"])
+    page = b"*2\r\n$1\r\n0\r\n" + resp.encode([session.member, "soon"])
+    hook = proxy.answer(command("ZSCAN"), page)
+    with restored(server):
+        springclean.sweep(proxy, expect=None)
+    assert hook.fired
 
 
 def test_a_sentinel_that_somebody_else_removed_is_not_counted(springclean, server, store, proxy):

@@ -61,6 +61,31 @@ def test_an_expired_hash_takes_its_expiration_member_and_index_list(springclean,
     assert_intact(store, neighbour)
 
 
+def test_an_expiration_member_that_is_not_due_outlasts_the_event(springclean, server):
+    store = Store(server.client, layout="sorted")
+    dying = store.live()
+    daemon = springclean.daemon(server).wait_until_watching(server)
+    store.expire_now(dying.hash)
+    daemon.wait_for(lambda: store.references(dying) <= {"expiration_members"}, "the others to go")
+    daemon.stop()
+    assert store.references(dying) == {"expiration_members"}
+
+
+def test_an_index_list_leads_to_springs_indexes_and_nowhere_else(springclean, server):
+    store = Store(server.client, layout="reactive")
+    store.live()
+    daemon = springclean.daemon(server).wait_until_watching(server)
+    with without_a_scan(server):
+        dying = store.live(principal=False)
+        server.client.zrem(dying.expirations, dying.member)
+        server.client.sadd("wishlist", dying.member)
+        server.client.sadd(dying.index_list, JDK.string("wishlist"))
+        store.expire_now(dying.hash)
+        wait_until_clean(daemon, store, dying)
+    daemon.stop()
+    assert server.client.sismember("wishlist", dying.member)
+
+
 @pytest.mark.parametrize(
     ("layout", "encoding"),
     [
@@ -85,6 +110,9 @@ def test_a_session_that_no_sweep_has_seen_is_followed_from_its_sentinels_expiry(
         store.expire_now(dying.hash)
         wait_until_clean(daemon, store, dying)
     assert_intact(store, neighbour)
+    # It had to guess the encoding, and a wrong guess that was removed could be put back.
+    removals = filter(command("SREM", "EVAL", "EVALSHA", containing=dying.id), proxy.commands)
+    assert [words[-1] for words in removals] == [dying.member]
 
 
 def test_the_daemon_returns_when_the_hash_is_due_even_if_no_event_says_so(

@@ -9,6 +9,7 @@ from support.cluster import Cluster
 from support.doctor import Diagnosis
 from support.litter import Litter
 from support.node import Node
+from support.server import version_of
 
 
 @pytest.mark.parametrize(
@@ -18,6 +19,7 @@ from support.node import Node
     "flavour", ["system", *(pytest.param(f, marks=pytest.mark.all) for f in ("redis-8", "valkey"))]
 )
 def test_a_cluster_whose_nodes_announce_no_host_is_cleaned(springclean, start, flavour, endpoints):
+    endpoints = endpoints if version_of(flavour) >= (7, 0) else None  # Older ones give an address.
     cluster = start(Cluster, config={"cluster-preferred-endpoint-type": endpoints})
     litter = Litter(cluster)
     leaked = litter.drop()
@@ -68,8 +70,8 @@ def test_a_cursor_is_not_taken_to_another_process_behind_a_proxy(springclean, pr
 
 def test_the_cluster_bus_counts_towards_maxclients(springclean, cluster):
     told = re.findall(r"Clients: (\d+)", Diagnosis(springclean, cluster).text("clients"))
-    # The test, doctor, and a link to and from each of two other nodes.
-    assert min(map(int, told)) >= 6
+    # The test, doctor, and a link to and from each of two other nodes, which 6.0 does not tell.
+    assert min(map(int, told)) >= (6 if version_of() >= (6, 2) else 2)
 
 
 def test_the_status_line_fits_in_what_systemd_reads(springclean, server):

@@ -293,8 +293,7 @@ static bool has_room(void *data) {
     return probe->batches < BATCHES_PER_PRIMARY * MIN(primaries, 4);
 }
 
-static void on_scan_failed(void *data, const Node *primary G_GNUC_UNUSED,
-                           int database G_GNUC_UNUSED, const GError *error) {
+static void on_scan_failed(void *data, const GError *error) {
     const Probe *probe = data;
     probe->hooks->failed(probe->data, error);
 }

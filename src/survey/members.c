@@ -102,8 +102,7 @@ static bool has_room(void *data) {
     return ((MemberWalk *)data)->backlog < BACKLOG_LIMIT;
 }
 
-static void on_scan_failed(void *data, const Node *primary G_GNUC_UNUSED,
-                           int database G_GNUC_UNUSED, const GError *error) {
+static void on_scan_failed(void *data, const GError *error) {
     MemberWalk *walk = data;
     walk->visitor->failed(walk->data, error);
 }

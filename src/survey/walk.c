@@ -31,7 +31,7 @@ struct Walk {
 static void end_scan(Lane *lane, const GError *failure) {
     task_cancel(g_steal_pointer(&lane->scan));
     if (failure)
-        lane->walk->visitor->failed(lane->walk->data, lane->primary, lane->database, failure);
+        lane->walk->visitor->failed(lane->walk->data, failure);
 }
 
 static void on_page(void *data, const Page *page) {

@@ -23,7 +23,7 @@ typedef struct {
     /* Asked before each page. After a no, nothing more comes until walk_resume(). May be NULL. */
     bool (*has_room)(void *data);
     /* This primary and database have been given up; the rest go on. */
-    void (*failed)(void *data, const Node *primary, int database, const GError *error);
+    void (*failed)(void *data, const GError *error);
 } WalkVisitor;
 
 /* Borrowed for the length of the walk, like the visitor. */

@@ -149,8 +149,7 @@ static void on_changed(void *data) {
         task_finish(harvest->task, NULL);
 }
 
-static void on_lane_failed(void *data, const Node *primary G_GNUC_UNUSED,
-                           int database G_GNUC_UNUSED, const GError *error) {
+static void on_lane_failed(void *data, const GError *error) {
     site_trouble(((Harvest *)data)->site, TRIGGER_SWEEP, error);
 }
 

@@ -46,9 +46,13 @@ def check(springclean, tmp_path):
     return check
 
 
-@pytest.mark.parametrize("content", ["", "# nothing\n", "---\n", "redis:\nttl_rules:\n"])
-def test_an_empty_file_means_the_defaults(check, content):
+@pytest.mark.parametrize("content", ["# nothing\n", "---\n", "redis:\nttl_rules:\n"])
+def test_a_file_without_settings_means_the_defaults(check, content):
     assert yaml.safe_load(check(content).stdout) == DEFAULTS
+
+
+def test_a_file_that_was_cut_to_nothing_is_refused(check):
+    assert "shop.yaml: the file is empty" in check("", expect=78).stderr
 
 
 SAVED = {

@@ -23,6 +23,8 @@ typedef struct {
     bool stale_reads;
     Link *link;
     guint64 connection; /* 0 until the link is ready. */
+    guint64 suspended;  /* The connection that made way for another, or 0. */
+    guint64 suspended_in_generation;
     Micros used_at;
     GQueue unsent;
     GQueue sent;
@@ -105,7 +107,11 @@ static void on_ready(void *data, Micros round_trip) {
     if (node->failure)
         node->commons->disruptions++;
     g_clear_error(&node->failure);
-    channel->connection = ++node->commons->connections;
+    /* Unless something has been lost meanwhile it is the same process, and its cursors hold. */
+    bool resumes =
+        channel->suspended && channel->suspended_in_generation == node->commons->generation;
+    channel->connection = resumes ? channel->suspended : ++node->commons->connections;
+    channel->suspended = 0;
     flush(channel);
     admit_soon(node);
 }
@@ -225,8 +231,11 @@ static bool make_room_for_link(Node *node) {
             (!stalest || channel->used_at < stalest->used_at))
             stalest = channel;
     }
-    if (links >= MOST_LINKS && stalest)
+    if (links >= MOST_LINKS && stalest) {
+        stalest->suspended = stalest->connection;
+        stalest->suspended_in_generation = node->commons->generation;
         hang_up(stalest);
+    }
     return links < MOST_LINKS || stalest;
 }
 

@@ -1,6 +1,7 @@
 """Servers at the edges of what Redis's documentation and source allow."""
 
 import re
+import time
 
 import pytest
 
@@ -56,6 +57,24 @@ def test_hundreds_of_databases_are_cleaned_over_few_connections(springclean, sta
     assert counts(springclean.sweep(node)) == {"sentinels": 200, "index_members": 200}
     assert node.info("stats")["rejected_connections"] == 0
     assert node.info("keyspace") == {}
+
+
+def test_a_scan_goes_on_after_its_connection_made_way_for_others(springclean, start, start_proxy):
+    node = start(Node, config={"databases": 100})
+    Store(node.db(1)).fill_others("cache:", 20_000)
+    proxy = start_proxy(node)
+    # After slow pages the scan mostly rests, while the watcher looks into every database.
+    proxy.after(command("SCAN"), lambda: time.sleep(0.1), times=None)
+    daemon = springclean.daemon(proxy, "--pace", "5%", config={"databases": list(range(1, 100))})
+
+    def positions_since_reconnecting():
+        sent = proxy.commands[:]
+        connections = [i for i, words in enumerate(sent) if words == [b"SELECT", b"1"]]
+        later = sent[connections[1] :] if len(connections) > 1 else []
+        return [words[1] for words in later if words[0] == b"SCAN"]
+
+    daemon.wait_for(lambda: len(positions_since_reconnecting()) >= 2)
+    assert positions_since_reconnecting()[1] != b"0"
 
 
 def test_a_cursor_is_not_taken_to_another_process_behind_a_proxy(springclean, proxy):

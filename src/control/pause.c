@@ -6,6 +6,8 @@
 #define RESUME_LASTS (7 * DAY)
 /* A key that somebody wrote by hand may have no TTL. It holds while it is there. */
 #define WITHOUT_TTL (5 * CONTROL_POLL)
+/* A slow answer makes a pause look later than it was, and a resume earlier. */
+#define DATING_DOUBT (2 * LINK_TIMEOUT)
 
 /* In slots 12069, 16195, 3872 and 7937. Version 0.1.0 knows only the first. */
 static const char *const places[PAUSE_PLACES] = {
@@ -75,6 +77,11 @@ static PauseOrder order_read(const redisReply *value, const redisReply *ttl, Mic
     return order_new(clock_now() - age, clock_now() + left, by);
 }
 
+/* A backup, or a replica that has missed the pause, may bring back an earlier resume. */
+static bool is_outdated_resume(const PauseOrder *order, const PauseOrder *seen) {
+    return is_resume(order) && seen->is_known && order->given_at < seen->given_at - DATING_DOUBT;
+}
+
 static Task *order_write(Task *parent, Store *store, const PauseOrder *order, guint place,
                          const char *expected) {
     json_t *record =
@@ -95,7 +102,8 @@ typedef struct Visit Visit;
 typedef struct {
     Visit *visit;
     guint place;
-    char *found; /* Its text, RECORD_ABSENT, or NULL if it could not be read. */
+    char *found; /* Its text, RECORD_ABSENT, or NULL if it could not be read and dated. */
+    bool is_outdated;
 } Stop;
 
 struct Visit {
@@ -135,7 +143,7 @@ static Visit *visit_new(Task *parent, Store *store, Pause *pause) {
     *visit = (Visit){task_new(parent, visit, visit_free), store, pause, .begun_at = clock_now(),
                      .count = place_count(store)};
     for (guint place = 0; place < visit->count; place++)
-        visit->stops[place] = (Stop){visit, place, NULL};
+        visit->stops[place] = (Stop){visit, place, .found = NULL};
     return visit;
 }
 
@@ -151,29 +159,44 @@ static bool note_answer(Visit *visit, const GError *failure) {
 
 static void mend(const Visit *visit) {
     const PauseOrder *order = latest(visit->pause);
+    Micros now = clock_now();
     for (guint place = 0; place < visit->count; place++) {
-        const char *found = visit->stops[place].found;
-        bool has_pause = found && *found && !is_resume(&visit->pause->seen[place]);
-        if (found && (has_pause ? is_resume(order) : pause_holds(visit->pause)))
-            order_write(visit->watch->task, visit->store, order, place, found);
+        const Stop *stop = &visit->stops[place];
+        bool has_pause = stop->found && *stop->found && !stop->is_outdated &&
+                         now < visit->pause->seen[place].ends_at;
+        if (stop->found && has_pause != (now < order->ends_at))
+            order_write(visit->watch->task, visit->store, order, place, stop->found);
     }
+}
+
+/* Returns whether the place could be read. */
+static bool note_place(Stop *stop, const redisReply *value, const redisReply *ttl) {
+    Bytes text;
+    if (!value_bytes(value, &text)) {
+        stop->found = value_is_nil(value) ? g_strdup(RECORD_ABSENT) : NULL;
+        return stop->found != NULL;
+    }
+    PauseOrder *seen = &stop->visit->pause->seen[stop->place];
+    PauseOrder order = order_read(value, ttl, stop->visit->begun_at);
+    bool is_dated = value_integer(ttl, &(gint64){0});
+    stop->is_outdated = is_outdated_resume(&order, seen);
+    /* An order of unknown age may prolong a pause, but not end one. */
+    if (is_dated ? !stop->is_outdated : order.ends_at > seen->ends_at)
+        *seen = order;
+    stop->found = is_dated ? g_strndup(text.data, text.size) : NULL;
+    return true;
 }
 
 static void on_read(void *data, const Round *round) {
     Stop *stop = data;
     Visit *visit = stop->visit;
     Reply reply = round_reply(round, 0);
-    Bytes text;
-    if (value_bytes(reply.value, &text)) {
-        stop->found = g_strndup(text.data, text.size);
-        visit->pause->seen[stop->place] =
-            order_read(reply.value, round_value(round, 1), visit->begun_at);
-    } else if (value_is_nil(reply.value)) {
-        stop->found = g_strdup(RECORD_ABSENT);
-    }
-    g_autoptr(GError) failure = stop->found ? NULL : reply_error(&reply);
+    g_autoptr(GError) failure =
+        note_place(stop, reply.value, round_value(round, 1)) ? NULL : reply_error(&reply);
     bool is_last = note_answer(visit, failure);
     Watch *watch = visit->watch;
+    if (watch && failure && visit->failed == visit->count && reply_is_refusal(&reply))
+        log_once("cannot tell whether cleaning is paused: %s", failure->message);
     if (watch && watch->mends && is_last)
         mend(visit);
     if (watch && watch->held != pause_holds(visit->pause)) {

@@ -22,7 +22,7 @@ typedef struct {
 } PauseOrder;
 
 /* The order last seen in each place. It outlasts its key, which may have been evicted: only time or
- * a resume ends a pause. All zero at first. */
+ * a later resume ends a pause. All zero at first. */
 typedef struct {
     PauseOrder seen[PAUSE_PLACES];
 } Pause;

@@ -71,6 +71,23 @@ def test_a_pause_outlasts_the_eviction_of_its_key_and_a_reload(springclean, serv
     daemon.wait_for(lambda: not store.references(leak))
 
 
+def test_a_pause_outlasts_an_older_resume_that_a_backup_brings_back(springclean, server, store):
+    springclean.command("resume", server)
+    backup = server.client.dump(PAUSE_KEY)
+    springclean.command("pause", server, "1h")
+    leak = store.leak()
+    daemon = springclean.daemon(server)
+    daemon.wait_for_log("paused by")
+
+    server.client.restore(PAUSE_KEY, 6 * 86_400_000, backup, replace=True)
+    wait_for_polls(server, 3)
+    assert not daemon.lines("sweeping")
+    daemon.wait_for(lambda: is_paused(springclean, server))
+
+    springclean.command("resume", server)
+    daemon.wait_for(lambda: not store.references(leak))
+
+
 def test_a_pause_does_not_follow_a_reload_to_another_store(springclean, server, start_server):
     springclean.command("pause", server, "1h")
     daemon = springclean.daemon(server)
@@ -129,6 +146,28 @@ def test_a_shard_that_missed_an_order_is_overruled_and_mended(springclean, hardy
     springclean.daemon(hardy).wait_for(lambda: missed.encode() in owner.client.get(PAUSE_KEY))
 
 
+def test_a_pause_that_was_cut_short_ends_on_a_shard_that_missed_that(springclean, hardy):
+    owner = hardy.owner(PAUSE_KEY)
+    springclean.command("pause", hardy, "1h")
+    daemon = springclean.daemon(hardy)
+    daemon.wait_for_log("paused by")
+    owner.call("ACL", "SETUSER", "default", "-set")
+    springclean.command("pause", hardy, "10s")
+    owner.call("ACL", "SETUSER", "default", "+set")
+
+    working(daemon)
+    wait_for_polls(owner, 2)
+    assert not is_paused(springclean, hardy)
+
+
+def test_a_resume_of_unknown_age_does_not_overrule_a_pause(springclean, hardy):
+    owner = hardy.owner(PAUSE_KEY)
+    springclean.command("resume", hardy)
+    owner.call("ACL", "SETUSER", "default", "-set", "-pttl")
+    springclean.command("pause", hardy)
+    assert "paused by" in springclean.sweep(hardy, expect=75)["problems"][0]
+
+
 def test_orders_in_the_form_of_the_first_release_overrule_older_copies(springclean, hardy):
     def order(state, seconds):
         record = {"format": 1, "state": state, "by": "root@web1"}
@@ -151,12 +190,26 @@ def test_orders_in_the_form_of_the_first_release_overrule_older_copies(springcle
     assert not Store(hardy.client).references(leak)
 
 
+def test_a_dry_run_mends_no_pause(springclean, server):
+    springclean.command("pause", server, "1h")
+    daemon = springclean.daemon(server, "--dry-run")
+    daemon.wait_for_log("paused by")
+    server.client.delete(PAUSE_KEY)
+    assert not wait_for_polls(server, 3).named("EVAL", "SET")
+    assert not daemon.lines("sweeping")
+
+
 def test_a_full_server_can_be_paused_and_resumed(springclean, server, flavour):
     server.client.config_set("maxmemory", 1)
     springclean.command("pause", server)
     assert springclean.command("status", server, "--json").json["paused"]
     springclean.command("resume", server)
     assert not springclean.command("status", server, "--json").json["paused"]
+
+
+def test_a_daemon_that_may_not_read_the_pause_says_so(springclean, server):
+    daemon = springclean.daemon(server.add_user("blind", "secret", "~* +@all -get"))
+    daemon.wait_for_log("cannot tell whether cleaning is paused")
 
 
 def test_a_pause_that_cannot_be_written_is_an_error(springclean, server):

@@ -86,7 +86,7 @@ static bool add_host(Url *url, const char *authority, int default_port, GError *
     g_autofree char *host = NULL;
     int port = -1;
     if (!g_uri_split_network(uri, G_URI_FLAGS_NONE, NULL, &host, &port, NULL) || !*host ||
-        port == 0 || strpbrk(host, " \t\r\n,"))
+        port == 0 || strpbrk(host, " \t\r\n,") || (strchr(host, ':') && *authority != '['))
         return refuse(error, "expected host[:port] with a port from 1 to 65535, and an IPv6 "
                              "address in brackets");
     if (!check_printable(host, error))
@@ -157,7 +157,10 @@ Url *url_parse(const char *text, GError **error) {
 char *url_describe(const Url *url) {
     const Address *first = url->addresses->pdata[0];
     if (!first->host)
-        return g_strconcat("unix://", first->name, NULL);
+        return g_string_free(g_string_append_uri_escaped(g_string_new("unix://"), first->name,
+                                                         G_URI_RESERVED_CHARS_ALLOWED_IN_PATH " ",
+                                                         TRUE),
+                             FALSE);
     GString *text = g_string_new(url->tls ? "rediss" : "redis");
     g_string_append(text, url->sentinel_name ? "-sentinel://" : "://");
     /* Other clients take a lone name before the @ for a password, so it may well be one. */
@@ -166,8 +169,8 @@ char *url_describe(const Url *url) {
     if (url->username || url->password)
         g_string_append(text, url->password ? ":***@" : "***@");
     for (guint i = 0; i < url->addresses->len; i++)
-        g_string_append_printf(text, "%s%s", i ? "," : "",
-                               ((Address *)url->addresses->pdata[i])->name);
+        g_string_append_uri_escaped(g_string_append(text, i ? "," : ""),
+                                    ((Address *)url->addresses->pdata[i])->name, "[:]", TRUE);
     if (url->database >= 0)
         g_string_append_printf(text, "/%d", url->database);
     if (url->sentinel_name)

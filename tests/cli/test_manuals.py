@@ -139,7 +139,7 @@ def test_bash_completes_files_only_where_one_is_taken(bash, tmp_path):
 
 @pytest.mark.all
 def test_zsh_completes_commands_options_and_files(springclean, tmp_path, cleanup):
-    (tmp_path / "shop.yaml").touch()
+    (tmp_path / "shop.yaml").write_text("dry_run: true\n")
     (tmp_path / ".zshrc").write_text(
         f"fpath=({shlex.quote(str(ROOT / 'completion/zsh'))} $fpath)\n"
         "autoload compinit && compinit -u -D && PS1=ready:\n"

@@ -25,6 +25,9 @@ FUZZ_TARGET(url) {
         g_assert_true(!first->host || (first->port > 0 && first->port <= G_MAXUINT16));
         g_autofree char *shown = url_describe(url);
         g_assert_true(is_safe_line(shown));
+        g_autoptr(Url) again = url_parse(shown, NULL);
+        g_assert_nonnull(again);
+        g_assert_cmpstr(((const Address *)again->addresses->pdata[0])->name, ==, first->name);
     }
 
     /* However a password is spelled, it shows neither in the description nor in an error. */

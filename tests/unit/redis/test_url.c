@@ -13,6 +13,9 @@ START_TEST(each_form_of_url_is_understood) {
         {"redis://:secret@host", "redis://:***@host:6379"},
         {"redis://secret@host", "redis://***@host:6379"},
         {"unix:///run/a%20b.sock", "unix:///run/a b.sock"},
+        {"unix:///run/100%25%3f", "unix:///run/100%25%3F"},
+        {"redis://[fe80::1%25eth0]", "redis://[fe80::1%25eth0]:6379"},
+        {"redis://a%2fb", "redis://a%2Fb:6379"},
         {"rediss-sentinel://a,b:1/2#main", "rediss-sentinel://a:26379,b:1/2#main"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -32,6 +35,7 @@ START_TEST(a_bad_url_is_refused_with_the_cause) {
         {"redis://host:0", "host[:port]"},
         {"redis://host:65536", "host[:port]"},
         {"redis://::1", "host[:port]"},
+        {"redis://a%3ab", "host[:port]"},
         {"redis://host/-1", "database number"},
         {"redis://host/0/1", "database number"},
         {"redis://host?db=1", "parameters"},

@@ -5,7 +5,6 @@
 #include "clean/shared/ttl_rule.h"
 #include "clean/sweep/collections.h"
 #include "clean/sweep/strays.h"
-
 #include "survey/walk.h"
 
 #define MEBIBYTE ((size_t)1024 * 1024)
@@ -39,7 +38,8 @@ struct Harvest {
 static void note_other_namespace(Harvest *harvest, Bytes key) {
     GPtrArray *others = harvest->site->pass->other_namespaces;
     Bytes name;
-    if (harvest->met_ours || !layout_guess_namespace(key, &name))
+    if (harvest->met_ours || others->len == MOST_OTHER_NAMESPACES ||
+        !layout_guess_namespace(key, &name))
         return;
     g_autofree char *text = bytes_escape(name);
     shortlist_add(others, text, MOST_OTHER_NAMESPACES);
